@@ -1,0 +1,65 @@
+package capture
+
+import (
+	"context"
+	"io"
+	"slices"
+)
+
+// batchesAhead lets the reader work while the caller does.
+const batchesAhead = 4
+
+// Each reads and decodes source on another goroutine, and calls visit with each
+// batch in order. A batch is valid only during the call.
+//
+// It returns nil at the end of the source, or the first error of the source,
+// visit or ctx. It does not wait for a read that is blocked; closing the
+// underlying file ends that.
+func Each(ctx context.Context, source Source, visit func(*Batch) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	free, decoded := make(chan *Batch, batchesAhead), make(chan *Batch, batchesAhead)
+	for range batchesAhead {
+		free <- new(Batch)
+	}
+	var readErr error
+	go func() {
+		defer close(decoded)
+		readErr = decodeAhead(ctx, source, free, decoded)
+	}()
+	for ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+		case batch, ok := <-decoded:
+			if !ok {
+				return readErr
+			}
+			if err := visit(batch); err != nil {
+				return err
+			}
+			free <- batch
+		}
+	}
+	return ctx.Err()
+}
+
+func decodeAhead(ctx context.Context, source Source, free <-chan *Batch, decoded chan<- *Batch) error {
+	decoder := new(Decoder)
+	for ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+		case batch := <-free:
+			if err := source.ReadBatch(batch); err == io.EOF {
+				return nil
+			} else if err != nil {
+				return err
+			}
+			batch.Segments = slices.Grow(batch.Segments[:0], len(batch.Packets))[:len(batch.Packets)]
+			for i := range batch.Packets {
+				decoder.Decode(&batch.Packets[i], &batch.Segments[i])
+			}
+			decoded <- batch
+		}
+	}
+	return ctx.Err()
+}

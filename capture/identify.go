@@ -1,0 +1,127 @@
+package capture
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+	"github.com/pierrec/lz4/v4"
+)
+
+var be, le = binary.BigEndian, binary.LittleEndian
+
+// maxZstdWindow is what `zstd --long` and `--ultra -22` use.
+const maxZstdWindow = 128 << 20
+
+func decompress(input io.Reader) (plain *bufio.Reader, compressed bool, err error) {
+	raw := bufio.NewReader(input)
+	magic, err := raw.Peek(4)
+	if err != nil && err != io.EOF {
+		return nil, false, err
+	}
+	var unpacked io.Reader
+	switch text := string(magic); {
+	case strings.HasPrefix(text, "\x1f\x8b"):
+		unpacked, err = gzip.NewReader(raw)
+	case text == "\x28\xb5\x2f\xfd", text == "\x50\x2a\x4d\x18": // the second is pzstd's
+		// With a concurrency of 1 it starts no goroutine, so it needs no Close.
+		unpacked, err = zstd.NewReader(raw, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+	case text == "\x04\x22\x4d\x18", text == "\x02\x21\x4c\x18":
+		unpacked = eagerReader{lz4.NewReader(raw)}
+	default:
+		return raw, false, nil
+	}
+	if err != nil {
+		return nil, false, fmt.Errorf("cannot decompress: %w", err)
+	}
+	return bufio.NewReader(unpacked), true, nil
+}
+
+// eagerReader asks for little at a time. The lz4 reader waits until it can
+// fill the whole buffer, which would hold back a pipe.
+type eagerReader struct{ io.Reader }
+
+func (r eagerReader) Read(p []byte) (int, error) { return r.Reader.Read(p[:min(len(p), 64<<10)]) }
+
+func identify(input *bufio.Reader) (container, error) {
+	head, err := input.Peek(pcapHeaderSize)
+	switch {
+	case err != nil && err != io.EOF && !errors.Is(err, io.ErrUnexpectedEOF):
+		return nil, fmt.Errorf("cannot read: %w", err)
+	case len(head) == 0 && err == io.EOF:
+		return nil, errors.New("the file is empty")
+	case len(head) == 0:
+		return nil, errHeaderCut
+	}
+	var format container
+	if _, ok := pcapFlavourOf(head); ok {
+		format = &pcapFile{}
+	} else if len(head) >= 4 && le.Uint32(head) == blockSection {
+		format = &pcapngFile{}
+	} else {
+		head, _ = input.Peek(input.Buffered())
+		return nil, errors.New(describeForeign(head))
+	}
+	if len(head) < pcapHeaderSize {
+		return nil, errHeaderCut
+	}
+	return format, nil
+}
+
+var errHeaderCut = errors.New("the capture is cut short inside its file header")
+
+const convertWithEditcap = "; convert it with: editcap -F pcapng IN OUT.pcapng"
+
+var foreignFormats = []struct {
+	offset      int
+	magic, what string
+}{
+	{0, "snoop\x00\x00\x00", "a snoop capture" + convertWithEditcap},
+	{0, "GMBU", "a NetMon capture" + convertWithEditcap},
+	{0, "RTSS", "a NetMon capture" + convertWithEditcap},
+	{0, "XCP\x00", "a NetXRay capture" + convertWithEditcap},
+	{0, "TRSNIFF", "a Sniffer capture" + convertWithEditcap},
+	{0, "\x7fver", "a Peek capture" + convertWithEditcap},
+	{0, "PK\x03\x04", "a zip archive; unpack it with: unzip FILE"},
+	{0, "7z\xbc\xaf", "a 7z archive; unpack it with: 7z x FILE"},
+	{0, "Rar!", "a rar archive; unpack it with: unrar x FILE"},
+	{257, "ustar", "a tar archive; unpack it with: tar xf FILE"},
+	{0, "\xfd7zXZ", "xz data; read it with: xzcat FILE | playtap analyze -"},
+	{0, "BZh", "bzip2 data; read it with: bzcat FILE | playtap analyze -"},
+	{0, "\xff\xfe", "UTF-16 text, as PowerShell's > writes; save the capture with -w FILE instead"},
+	{0, "\n\r\n", "a pcapng file ruined by a text-mode copy; copy it again in binary mode"},
+	{0, "\r\n\r\r", "a pcapng file ruined by a text-mode copy; copy it again in binary mode"},
+	{0, "version https://git-lfs", "a Git LFS pointer; fetch the file with: git lfs pull"},
+}
+
+func describeForeign(head []byte) string {
+	const not = "not a pcap or pcapng capture"
+	for _, format := range foreignFormats {
+		if len(head) > format.offset && bytes.HasPrefix(head[format.offset:], []byte(format.magic)) {
+			return not + ": it is " + format.what
+		}
+	}
+	if isETL(head) {
+		return not + ": it is a Windows etl trace; convert it with: etl2pcapng IN.etl OUT.pcapng (or pktmon etl2pcap IN.etl)"
+	}
+	if !bytes.ContainsFunc(head, func(r rune) bool { return r < '\t' }) {
+		return not + ": it is text; save the packets themselves, as with tcpdump -w FILE"
+	}
+	return not
+}
+
+// isETL recognises a format without a magic number: a buffer size in whole
+// kilobytes, then a system trace header after the 72-byte buffer header.
+func isETL(head []byte) bool {
+	if len(head) < 76 {
+		return false
+	}
+	size := le.Uint32(head)
+	return size > 0 && size%1024 == 0 && (head[74] == 1 || head[74] == 2) && head[75] == 0xc0
+}

@@ -1,0 +1,168 @@
+package capture
+
+import (
+	"bytes"
+	"container/heap"
+)
+
+// maxSequenceJump is the furthest a segment may lie from the expected one. It
+// is TCP's largest window; anything beyond belongs to another connection.
+const maxSequenceJump = 1 << 30
+
+// heldOverhead is what a held chunk costs beyond its bytes.
+const heldOverhead = 160
+
+// Chunk is a run of stream bytes from one packet.
+type Chunk struct {
+	Data []byte // valid only during the call that delivers it
+	// At is when the bytes became readable: their own packet's moment, or that
+	// of the resend which filled the hole before them.
+	At Moment
+	// Packet and Offset say where Data lies, and Position where that is in the
+	// uncompressed input. Offset and Position are -1 for reassembled fragments.
+	Packet, Position int64
+	Offset           int32
+	// Gap counts bytes before Data that are in no captured packet, and Sliced
+	// those after it that the snap length cut off.
+	Gap, Sliced int32
+	Closed      bool // a FIN follows
+}
+
+// ChunkOf describes the payload of a packet.
+func ChunkOf(p *Packet, s *Segment, at Moment) Chunk {
+	chunk := Chunk{Data: s.Payload, At: at, Packet: p.Number, Position: -1, Offset: -1, Sliced: s.Missing}
+	if s.Fragments == nil {
+		chunk.Offset, chunk.Position = s.Offset, p.Offset+int64(s.Offset)
+	}
+	chunk.Closed = s.Kind == TCP && s.Flags&FIN != 0
+	return chunk
+}
+
+// Skip drops the first n bytes of Data.
+func (c *Chunk) Skip(n int) {
+	c.Data = c.Data[n:]
+	if c.Offset >= 0 {
+		c.Offset += int32(n)
+		c.Position += int64(n)
+	}
+}
+
+// Stream puts one direction of a TCP connection in order and delivers each byte
+// once. The zero value joins the stream at the first segment that it is given.
+//
+// It waits behind a hole until told to give up, which gopacket's assembler
+// cannot do for a single connection.
+type Stream struct {
+	next     uint32 // the first sequence number not yet delivered
+	started  bool
+	closed   bool
+	held     heldChunks
+	heldSize int
+}
+
+// Begin sets the sequence number of the first byte, as a SYN announces it.
+func (s *Stream) Begin(seq uint32) {
+	if !s.started {
+		s.next, s.started = seq, true
+	}
+}
+
+// Add takes the chunk that starts at seq, and delivers whatever is now in order.
+func (s *Stream) Add(seq uint32, chunk *Chunk, deliver func(*Chunk)) {
+	s.Begin(seq)
+	ahead := int32(seq - s.next)
+	switch {
+	case s.closed || ahead > maxSequenceJump:
+	case ahead > 0:
+		held := &heldChunk{seq, *chunk}
+		held.Data = bytes.Clone(chunk.Data)
+		heap.Push(&s.held, held)
+		s.heldSize += len(held.Data) + heldOverhead
+	default:
+		s.emit(seq, chunk, deliver)
+		s.release(&chunk.At, deliver)
+	}
+}
+
+// Held is the memory taken by bytes that wait behind a hole.
+func (s *Stream) Held() int { return s.heldSize }
+
+// Lacks reports whether the peer's acknowledgement covers undelivered bytes.
+// Those will never be resent.
+func (s *Stream) Lacks(ack uint32) bool {
+	ahead := int32(ack - s.next)
+	// One number may be a FIN that the capture missed, which is no data.
+	return s.started && !s.closed && ahead <= maxSequenceJump && (ahead > 1 || ahead == 1 && len(s.held) > 0)
+}
+
+// SkipTo gives up on the holes before ack. A gap at the end is dated at.
+func (s *Stream) SkipTo(ack uint32, at Moment, deliver func(*Chunk)) {
+	for len(s.held) > 0 && int32(ack-s.held[0].seq) >= 0 {
+		s.skipHole(deliver)
+	}
+	if s.Lacks(ack) {
+		gap := Chunk{At: at, Packet: at.Packet, Gap: int32(ack - s.next), Offset: -1, Position: -1}
+		s.next = ack
+		deliver(&gap)
+	}
+}
+
+// Flush gives up on every hole.
+func (s *Stream) Flush(deliver func(*Chunk)) {
+	for len(s.held) > 0 {
+		s.skipHole(deliver)
+	}
+}
+
+func (s *Stream) skipHole(deliver func(*Chunk)) {
+	first := s.held[0]
+	first.Gap, s.next = int32(first.seq-s.next), first.seq
+	s.release(nil, deliver)
+}
+
+// release delivers held chunks that are in order, dated by filled if set.
+func (s *Stream) release(filled *Moment, deliver func(*Chunk)) {
+	for len(s.held) > 0 && (s.closed || int32(s.held[0].seq-s.next) <= 0) {
+		held := heap.Pop(&s.held).(*heldChunk)
+		s.heldSize -= len(held.Data) + heldOverhead
+		if filled != nil {
+			held.At = *filled
+		}
+		if !s.closed {
+			s.emit(held.seq, &held.Chunk, deliver)
+		}
+	}
+}
+
+// emit delivers the part of chunk that is new.
+func (s *Stream) emit(seq uint32, chunk *Chunk, deliver func(*Chunk)) {
+	old, size := int64(s.next-seq), int64(len(chunk.Data))+int64(chunk.Sliced)
+	if old > size || old == size && !chunk.Closed {
+		return
+	}
+	captured := min(int(old), len(chunk.Data))
+	chunk.Skip(captured)
+	chunk.Sliced -= int32(int(old) - captured)
+	s.next, s.closed = seq+uint32(size), chunk.Closed
+	deliver(chunk)
+}
+
+type heldChunk struct {
+	seq uint32
+	Chunk
+}
+
+// heldChunks is a heap ordered by sequence number.
+type heldChunks []*heldChunk
+
+func (h heldChunks) Len() int           { return len(h) }
+func (h heldChunks) Less(i, j int) bool { return int32(h[i].seq-h[j].seq) < 0 }
+func (h heldChunks) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *heldChunks) Push(x any)        { *h = append(*h, x.(*heldChunk)) }
+
+func (h *heldChunks) Pop() any {
+	last := len(*h) - 1
+	chunk := (*h)[last]
+	(*h)[last], *h = nil, (*h)[:last]
+	return chunk
+}
