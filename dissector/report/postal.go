@@ -1,0 +1,152 @@
+package report
+
+import "strconv"
+
+// Postal is the part of a session that only POSTAL has.
+type Postal struct {
+	HostName  string    `json:"host_name,omitempty"`
+	InputBits int       `json:"input_bits,omitempty"` // absent when builds are mixed
+	Players   []Player  `json:"players"`
+	Settings  *Settings `json:"settings,omitempty"`
+	Levels    []Level   `json:"levels"`
+	LastFrame *int64    `json:"last_frame,omitempty"` // unwrapped
+	FrameRate *float64  `json:"frame_rate,omitempty"` // per second of play
+	Senders   []Sender  `json:"senders"`
+	Links     []Link    `json:"links"`
+	Stalls    []Stall   `json:"stalls"`
+	Cheats    []Cheat   `json:"cheats"`
+	Dropped   []int     `json:"dropped"` // ids named in DROPPED
+	Drops     []Drop    `json:"drops"`
+	Chat      []string  `json:"chat"` // the text of each CHAT_REQ
+}
+
+// Player is one id and name. An id can have several owners in turn.
+type Player struct {
+	ID             int        `json:"id"`
+	Name           string     `json:"name,omitempty"`
+	RenamedTo      string     `json:"renamed_to,omitempty"`
+	Address        string     `json:"address,omitempty"` // for peer datagrams
+	Host           bool       `json:"host,omitempty"`
+	Color          string     `json:"color,omitempty"`
+	Bandwidth      string     `json:"bandwidth,omitempty"`       // the declared class
+	BandwidthLimit int        `json:"bandwidth_limit,omitempty"` // its bytes per second
+	Ping           *Keepalive `json:"ping,omitempty"`
+}
+
+// Label is the player's name, or "player N" when that is unknown.
+func (p *Player) Label() string {
+	if p.Name == "" {
+		return "player " + strconv.Itoa(p.ID)
+	}
+	return p.Name
+}
+
+// PlayerLabel is the Label of the latest owner of an id.
+func (p *Postal) PlayerLabel(id int) string {
+	owner := &Player{ID: id}
+	for i := range p.Players {
+		if p.Players[i].ID == id {
+			owner = &p.Players[i]
+		}
+	}
+	return owner.Label()
+}
+
+// Settings are the host's, from START_GAME or else the last SETUP_GAME.
+type Settings struct {
+	Level      int    `json:"level"`
+	LevelName  string `json:"level_name,omitempty"`
+	Difficulty int    `json:"difficulty"`
+	Rejuvenate bool   `json:"rejuvenate"`
+	TimeLimit  int    `json:"time_limit"`
+	KillLimit  int    `json:"kill_limit"`
+	CoopLevels int    `json:"coop_levels"`
+	CoopMode   int    `json:"coop_mode"`
+	MaxFrameMS *int   `json:"max_frame_ms,omitempty"`
+	Lag        *int   `json:"lag,omitempty"`
+}
+
+// Level is one level whose start was captured.
+type Level struct {
+	Packet     int64    `json:"packet"`
+	Time       *Seconds `json:"time"`
+	FirstFrame int64    `json:"first_frame"`
+	LoadMS     *float64 `json:"load_ms,omitempty"`
+}
+
+// Sender sums up one player's peer datagrams.
+type Sender struct {
+	ID        int `json:"id"`
+	InputBits int `json:"input_bits,omitempty"`
+	Datagrams int `json:"datagrams"` // duplicates included
+	// Lost is exact. It is absent unless all of the sender's links are captured.
+	Lost *int `json:"lost,omitempty"`
+	// Missed counts missing ids at moments when the capture itself dropped packets.
+	Missed     int `json:"missed,omitempty"`
+	Duplicated int `json:"duplicated"`
+	Reordered  int `json:"reordered"`
+	Requests   int `json:"requests"`
+	// BytesPerSecond covers the captured links, with 36 bytes of header each.
+	BytesPerSecond *float64 `json:"bytes_per_second,omitempty"`
+}
+
+// Link sums up the datagrams from one player to another.
+type Link struct {
+	From      int `json:"from"`
+	To        int `json:"to"`
+	Datagrams int `json:"datagrams"`
+	// Lost is an estimate. LostFrom says from what: "ids" when the sender's exact
+	// loss was shared among its links, "rounds" when only this link was seen.
+	Lost       int    `json:"lost"`
+	LostFrom   string `json:"lost_from"`
+	Duplicated int    `json:"duplicated"`
+	Reordered  int    `json:"reordered"`
+	// Repaired counts inputs that a later datagram's redundant copy supplied.
+	Repaired         int      `json:"repaired"`
+	JitterMS         *float64 `json:"jitter_ms,omitempty"`
+	LongestSilenceMS *float64 `json:"longest_silence_ms,omitempty"`
+}
+
+// Cause is why a player's input was late.
+type Cause string
+
+// The causes.
+const (
+	CauseNetwork Cause = "network"
+	CausePaused  Cause = "paused"
+	CauseUnknown Cause = "unknown"
+)
+
+// Stall is a wait of 500 ms or more within a level.
+type Stall struct {
+	Packet  int64    `json:"packet"` // the first request
+	Time    *Seconds `json:"time"`   // when play stopped
+	Player  int      `json:"player"` // at fault
+	Frame   int64    `json:"frame"`
+	MS      int      `json:"ms"`
+	Cause   Cause    `json:"cause"`
+	Waiting []int    `json:"waiting"`
+	// Unresolved says that play never resumed, so MS is a lower bound.
+	Unresolved bool `json:"unresolved,omitempty"`
+}
+
+// Cheat is one input with a cheat selector.
+type Cheat struct {
+	Packet   int64    `json:"packet"`
+	Time     *Seconds `json:"time"`
+	Player   int      `json:"player"`
+	Frame    int64    `json:"frame"`
+	Selector int      `json:"selector"`
+	Name     string   `json:"name"`
+}
+
+// Drop is one player's departure.
+type Drop struct {
+	Packet int64    `json:"packet"`
+	Time   *Seconds `json:"time"`
+	Player int      `json:"player"`
+	Name   string   `json:"name,omitempty"`
+	InGame bool     `json:"in_game"`
+	// Asked is false for a kick, and absent when the leaver's connection is not captured.
+	Asked *bool `json:"asked,omitempty"`
+}
