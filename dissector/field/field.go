@@ -84,7 +84,8 @@ func (l *Layout) Values(data []byte) iter.Seq[Value] {
 		w := walker{layout: l, data: data}
 		more := w.walk(l.Fields, -1, yield)
 		for entry := 0; more && len(l.Entry) > 0 && w.at < len(data); entry++ {
-			more = w.walk(l.Entry, entry, yield)
+			start := w.at
+			more = w.walk(l.Entry, entry, yield) && w.at > start
 		}
 	}
 }

@@ -4,6 +4,7 @@ package safe
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"unicode"
 	"unicode/utf8"
 )
@@ -40,11 +41,13 @@ func steers(r rune) bool {
 	return unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) || r == 0xfffe || r == 0xffff
 }
 
+// steeringLeads holds the first UTF-8 byte of everything above '~' that steers.
+var steeringLeads = []byte{0x7f, 0xc2, 0xd8, 0xe2, 0xef}
+
 // JSON escapes what encoding/json lets through but a terminal obeys: DEL, the
 // C1 controls and direction overrides. The document keeps its meaning.
 func JSON(document []byte) []byte {
-	if !bytes.Contains(document, []byte{0x7f}) && !bytes.Contains(document, []byte{0xc2}) &&
-		!bytes.Contains(document, []byte{0xd8}) && !bytes.Contains(document, []byte{0xe2}) {
+	if !slices.ContainsFunc(steeringLeads, func(lead byte) bool { return bytes.IndexByte(document, lead) >= 0 }) {
 		return document
 	}
 	out := make([]byte, 0, len(document))
