@@ -105,9 +105,8 @@ func ParsePrefix(data []byte) (Prefix, error) {
 		return Prefix{}, ErrNotHeader
 	}
 	if len(data) < PrefixSize {
-		if letters < min(len(data), commandSize) && data[letters] != 0 {
-			return Prefix{}, ErrNotHeader
-		}
+		// What follows the letters proves nothing: the document does not say
+		// what fills the rest of the command.
 		return Prefix{}, ErrShort
 	}
 	prefix := Prefix{LittleEndian: data[commandSize] != 0, wordLength: letters}

@@ -19,6 +19,10 @@ type decoded = layer.Bytes
 // of data; any further ones are the layer's payload.
 func (f *Frame) DecodeFromBytes(data []byte, feedback gopacket.DecodeFeedback) error {
 	size, frame, err := new(Splitter).Split(data)
+	if _, next := ParsePrefix(data[size:]); next == ErrShort && size > 0 && len(data) == PaddedSize {
+		// No more bytes will come to show that this is padding and no header.
+		size, frame = PaddedSize, data
+	}
 	if err == nil {
 		if err = f.Decode(frame); err == nil {
 			f.decoded = layer.Split(data, size)

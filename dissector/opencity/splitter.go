@@ -25,14 +25,11 @@ func (s *Splitter) Resync() { s.maybePadding, s.padding = 0, 0 }
 func (s *Splitter) Split(data []byte) (advance int, frame []byte, err error) {
 	if s.maybePadding > 0 {
 		_, err := ParsePrefix(data)
-		if err == ErrShort && len(data) < s.maybePadding || len(data) == 0 {
+		if err == ErrShort {
+			// A few bytes of padding can look like the start of a header.
 			return 0, nil, nil
 		}
-		if s.padded, s.known = err != nil, true; err == ErrShort {
-			// A few bytes of padding can look like the start of a header.
-			s.known = false
-			return 0, nil, nil
-		} else if s.padded {
+		if s.padded, s.known = err != nil, true; s.padded {
 			s.padding = s.maybePadding
 		}
 		s.maybePadding = 0
@@ -48,7 +45,7 @@ func (s *Splitter) Split(data []byte) (advance int, frame []byte, err error) {
 	} else if err != nil {
 		return 0, nil, err
 	}
-	size := Dialect{Padded: s.padded && s.known}.FrameSize(prefix.DataLength)
+	size := Dialect{Padded: s.padded}.FrameSize(prefix.DataLength)
 	if len(data) < size {
 		return 0, nil, nil
 	}
