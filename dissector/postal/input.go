@@ -66,7 +66,8 @@ func CheatName(selector int) string { return cheatNames[uint64(selector)] }
 // Plausible reports whether the game could have produced the input.
 func (in Input) Plausible() bool { return in&unusedBits == 0 && in&turnMask <= 2*Idle }
 
-// Width is the size of an input word in bits. It is never announced.
+// Width is the size of an input word in bits. It is never announced. Any value
+// but Narrow, zero included, acts as Wide.
 type Width uint8
 
 // The widths of the 1990s builds and of the published source.
@@ -76,7 +77,12 @@ const (
 )
 
 // EntrySize is the size of an input word and its frame time.
-func (w Width) EntrySize() int { return int(w)/8 + 1 }
+func (w Width) EntrySize() int {
+	if w == Narrow {
+		return 4 + 1
+	}
+	return 8 + 1
+}
 
 // Read reads an input word.
 func (w Width) Read(data []byte) Input {
