@@ -35,6 +35,8 @@ type Clock struct {
 	Started bool
 
 	shift, previousShift time.Duration // Clock minus Time
+	// Up to this Clock, the last step may turn out to have been stray packets.
+	strayUntil time.Duration
 }
 
 // Advance moves to a packet, and returns the size of the clock step before it,
@@ -58,17 +60,19 @@ func (c *Clock) Advance(packet, unixNanos int64) (step time.Duration) {
 }
 
 func (c *Clock) jump(elapsed time.Duration) (step time.Duration) {
-	// After a stray packet from the past, the old time simply carries on.
-	if resumed := c.Now.Time + c.previousShift - c.Now.Clock; resumed.Abs() <= maxDisorder {
-		c.shift = c.previousShift
+	// After a stray packet, the old time simply carries on.
+	resumed := c.Now.Time + c.previousShift - c.Now.Clock
+	if c.Now.Clock < c.strayUntil && -maxDisorder <= resumed && resumed <= MaxSilence && (elapsed < 0 || resumed < elapsed) {
+		c.shift, c.strayUntil = c.previousShift, 0
 		c.Now.Clock += max(resumed, 0)
+		c.Now.Steps++
 		return 0
 	}
-	c.previousShift = c.shift
 	if elapsed > 0 && elapsed <= MaxSilence {
 		c.Now.Clock += elapsed
 		return 0
 	}
+	c.previousShift, c.strayUntil = c.shift, c.Now.Clock+maxDisorder
 	c.shift -= elapsed
 	c.Now.Steps++
 	return elapsed

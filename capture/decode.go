@@ -46,12 +46,13 @@ type Decoder struct {
 	nesting int
 	tap     tap
 	ipID    uint16
+	whole   bool // the link layer vouches that nothing was cut off
 }
 
 // Decode describes p in out. Checksums are ignored, because a capture on the
 // sending machine has unfinished ones.
 func (d *Decoder) Decode(p *Packet, out *Segment) {
-	d.packet, d.out, d.nesting = p, out, 0
+	d.packet, d.out, d.nesting, d.whole = p, out, 0, false
 	d.tap = tap{id: uint64(p.Interface), shared: p.ManyInterfaces}
 	out.Payload, out.Fragments, out.Missing, out.Evicted = nil, nil, 0, false
 	out.Kind = d.link(p.Link, p.Data)
@@ -139,7 +140,10 @@ func (d *Decoder) pppoe(data []byte) Kind {
 	if len(data) < pppoeOverhead {
 		return Unreadable
 	}
-	return d.ppp(data[pppoeOverhead:min(len(data), pppoeOverhead+int(be.Uint16(data[4:])))])
+	end := pppoeOverhead + int(be.Uint16(data[4:]))
+	// Some routers count Ethernet padding in the IP length. PPPoE's is right.
+	d.whole = end <= len(data)
+	return d.ppp(data[pppoeOverhead:min(len(data), end)])
 }
 
 func (d *Decoder) ppp(data []byte) Kind {

@@ -42,10 +42,11 @@ func (d *Decoder) nflog(data []byte) Kind {
 }
 
 func (d *Decoder) pktap(data []byte) Kind {
-	const nameEnd = 36
-	if len(data) < nameEnd || le.Uint32(data) < nameEnd || uint64(le.Uint32(data)) > uint64(len(data)) || d.tooDeep() {
+	const nameEnd, direction = 36, 0x03 // the flags follow the name
+	if len(data) <= nameEnd || le.Uint32(data) <= nameEnd || uint64(le.Uint32(data)) > uint64(len(data)) || d.tooDeep() {
 		return Unreadable
 	}
 	d.tap.add(data[12:nameEnd])
+	d.tap.add([]byte{data[nameEnd] & direction})
 	return d.link(LinkType(le.Uint32(data[8:])), data[le.Uint32(data):])
 }

@@ -37,9 +37,9 @@ func (d *Decoder) ip(data []byte) Kind {
 }
 
 // bound trims a link trailer from data, or says how much of size is missing.
-func bound(data []byte, size int) (captured []byte, missing int) {
-	if size <= len(data) {
-		return data[:size], 0
+func (d *Decoder) bound(data []byte, size int) (captured []byte, missing int) {
+	if size <= len(data) || d.whole {
+		return data[:min(size, len(data))], 0
 	}
 	return data, size - len(data)
 }
@@ -67,7 +67,7 @@ func (d *Decoder) ipv4(data []byte) Kind {
 	setIPv4(&d.out.Flow.Src.IP, d.ip4.SrcIP)
 	setIPv4(&d.out.Flow.Dst.IP, d.ip4.DstIP)
 	d.ipID = d.ip4.Id
-	payload, missing := bound(data[header:], size-header)
+	payload, missing := d.bound(data[header:], size-header)
 	protocol := uint8(d.ip4.Protocol)
 	if more := d.ip4.Flags&layers.IPv4MoreFragments != 0; more || d.ip4.FragOffset != 0 {
 		return d.fragment(uint32(d.ip4.Id), protocol, piece{int(d.ip4.FragOffset) * 8, payload, missing}, more)
@@ -91,7 +91,7 @@ func (d *Decoder) ipv6(data []byte) Kind {
 	if size == 0 {
 		size = d.offloadedSize(data) - header
 	}
-	payload, missing := bound(data[header:], size)
+	payload, missing := d.bound(data[header:], size)
 	return d.transport(data[6], payload, missing)
 }
 
@@ -172,7 +172,7 @@ func (d *Decoder) segment(data []byte, missing int) Kind {
 	d.out.Flow.Src.Port, d.out.Flow.Dst.Port = uint16(d.tcp.SrcPort), uint16(d.tcp.DstPort)
 	d.out.Seq, d.out.Ack, d.out.Flags = d.tcp.Seq, d.tcp.Ack, TCPFlags(data[13])
 	if d.tcp.RST {
-		d.setPayload(nil, 0) // a diagnostic, not stream data
+		d.setPayload(data[len(data):], 0) // a diagnostic, not stream data
 	} else {
 		d.setPayload(after(data, header), missing-max(header-len(data), 0))
 	}

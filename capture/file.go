@@ -31,7 +31,10 @@ func Open(path string) (*File, error) {
 }
 
 // Close closes the file.
-func (f *File) Close() error { return f.file.Close() }
+func (f *File) Close() error {
+	f.release()
+	return f.file.Close()
+}
 
 func describeFileError(path string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
@@ -52,6 +55,9 @@ type Joined struct {
 // names nor a ring buffer's is the order of time. A file that cannot be read is
 // reported as damage; Join fails only if none can.
 func Join(paths ...string) (*Joined, error) {
+	if len(paths) == 0 {
+		return nil, errors.New("no files to join")
+	}
 	starts := map[string]int64{}
 	var failures []error
 	for _, path := range paths {

@@ -39,7 +39,7 @@ type partial struct {
 	packets []int64
 	covered [maxDatagram / 8 / 64]uint64 // one bit per 8 bytes
 	size    int                          // 0 until the last fragment is seen
-	units   int                          // bits set in covered
+	prefix  int                          // how many bits at the start of covered are set
 	memory  int
 }
 
@@ -56,7 +56,7 @@ func (d *Decoder) fragment(id uint32, protocol uint8, p piece, more bool) Kind {
 	}
 	table := &d.fragments
 	key := fragmentKey{d.out.Flow.Src.IP, d.out.Flow.Dst.IP, d.tap.id, id, protocol}
-	d.out.Evicted = table.expire(d.packet.Time)
+	d.out.Evicted = table.expire(d.packet.Time) || d.out.Evicted
 	entry := table.find(key, d.packet.Time)
 	datagram := entry.Value.(*partial)
 	if !more {
@@ -69,7 +69,7 @@ func (d *Decoder) fragment(id uint32, protocol uint8, p piece, more bool) Kind {
 		datagram.memory += len(p.data) + pieceOverhead
 		table.memory += len(p.data) + pieceOverhead
 	}
-	if datagram.size == 0 || datagram.units*8 < datagram.size {
+	if !datagram.complete() {
 		return Fragment
 	}
 	table.remove(entry)
@@ -80,16 +80,20 @@ func (d *Decoder) fragment(id uint32, protocol uint8, p piece, more bool) Kind {
 }
 
 // cover marks a range as received and reports whether any of it is new.
-func (p *partial) cover(from, to int) bool {
-	before := p.units
+func (p *partial) cover(from, to int) (added bool) {
 	for unit := from / 8; unit < (to+7)/8; unit++ {
 		if word, bit := &p.covered[unit/64], uint64(1)<<(unit%64); *word&bit == 0 {
 			*word |= bit
-			p.units++
+			added = true
 		}
 	}
-	return p.units > before
+	for p.prefix < maxDatagram/8 && p.covered[p.prefix/64]>>(p.prefix%64)&1 == 1 {
+		p.prefix++
+	}
+	return added
 }
+
+func (p *partial) complete() bool { return p.size != 0 && p.prefix*8 >= p.size }
 
 // assemble joins the pieces up to the first byte that was sliced off.
 func (p *partial) assemble() []byte {

@@ -7,47 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
-
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
-	"github.com/pierrec/lz4/v4"
 )
 
 var be, le = binary.BigEndian, binary.LittleEndian
-
-// maxZstdWindow is what `zstd --long` and `--ultra -22` use.
-const maxZstdWindow = 128 << 20
-
-func decompress(input io.Reader) (plain *bufio.Reader, compressed bool, err error) {
-	raw := bufio.NewReader(input)
-	magic, err := raw.Peek(4)
-	if err != nil && err != io.EOF {
-		return nil, false, err
-	}
-	var unpacked io.Reader
-	switch text := string(magic); {
-	case strings.HasPrefix(text, "\x1f\x8b"):
-		unpacked, err = gzip.NewReader(raw)
-	case text == "\x28\xb5\x2f\xfd", text == "\x50\x2a\x4d\x18": // the second is pzstd's
-		// With a concurrency of 1 it starts no goroutine, so it needs no Close.
-		unpacked, err = zstd.NewReader(raw, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
-	case text == "\x04\x22\x4d\x18", text == "\x02\x21\x4c\x18":
-		unpacked = eagerReader{lz4.NewReader(raw)}
-	default:
-		return raw, false, nil
-	}
-	if err != nil {
-		return nil, false, fmt.Errorf("cannot decompress: %w", err)
-	}
-	return bufio.NewReader(unpacked), true, nil
-}
-
-// eagerReader asks for little at a time. The lz4 reader waits until it can
-// fill the whole buffer, which would hold back a pipe.
-type eagerReader struct{ io.Reader }
-
-func (r eagerReader) Read(p []byte) (int, error) { return r.Reader.Read(p[:min(len(p), 64<<10)]) }
 
 func identify(input *bufio.Reader) (container, error) {
 	head, err := input.Peek(pcapHeaderSize)
@@ -56,7 +18,7 @@ func identify(input *bufio.Reader) (container, error) {
 		return nil, fmt.Errorf("cannot read: %w", err)
 	case len(head) == 0 && err == io.EOF:
 		return nil, errors.New("the file is empty")
-	case len(head) == 0:
+	case len(head) < 4 && err != io.EOF:
 		return nil, errHeaderCut
 	}
 	var format container

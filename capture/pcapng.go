@@ -62,8 +62,10 @@ func (f *pcapngFile) parse(data []byte, offset int64, b *Batch) (used int, damag
 				return used, ""
 			case kind <= blockPacket || kind == blockSection:
 				return used, oversized(size)
+			case used > 0:
+				return used, ""
 			}
-			return used + int(size), ""
+			return int(size), ""
 		}
 		if f.order.u32(block[size-4:]) != size {
 			return used, "the two lengths of a block differ"

@@ -1,9 +1,11 @@
 package capture
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"slices"
 )
 
@@ -18,8 +20,8 @@ const (
 // container cuts one file format into records.
 type container interface {
 	// parse appends the whole records at the start of data to b. It returns the
-	// bytes used, which exceed len(data) when the rest of a block can be
-	// skipped, and the reason if the next record is damaged.
+	// bytes used, and the reason if the next record is damaged. The bytes used
+	// exceed len(data) when data starts with a block that can be skipped unread.
 	parse(data []byte, offset int64, b *Batch) (used int, damage string)
 }
 
@@ -29,6 +31,7 @@ type Reader struct {
 	input      io.Reader
 	format     container
 	compressed bool
+	release    func() // stops the decompressor
 
 	partial  []byte // the start of a record that the last read cut off
 	offset   int64  // of partial[0]
@@ -41,15 +44,20 @@ type Reader struct {
 // NewReader reads the start of input. Its error names what input is instead of
 // a capture.
 func NewReader(input io.Reader) (*Reader, error) {
-	plain, compressed, err := decompress(input)
+	raw := bufio.NewReader(input)
+	plain, release, err := decompress(raw)
 	if err != nil {
 		return nil, err
 	}
 	format, err := identify(plain)
 	if err != nil {
+		release()
 		return nil, err
 	}
-	return &Reader{input: plain, format: format, compressed: compressed, size: firstReadSize}, nil
+	r := &Reader{input: plain, format: format, compressed: plain != raw, release: release, size: firstReadSize}
+	// A Reader has no Close, and may be dropped before its end.
+	runtime.AddCleanup(r, func(release func()) { release() }, release)
+	return r, nil
 }
 
 // Compressed reports whether packet offsets differ from positions in the input.
@@ -68,7 +76,7 @@ func (r *Reader) ReadBatch(b *Batch) error {
 		b.buffer = data
 		used, damage := r.format.parse(data, r.offset, b)
 		if used > len(data) && !r.skip(used-len(data)) {
-			used, damage = len(data), r.endReason()
+			used, damage = 0, r.endReason()
 		}
 		r.offset += int64(used)
 		rest := data[min(used, len(data)):]
@@ -84,6 +92,9 @@ func (r *Reader) ReadBatch(b *Batch) error {
 		} else if used > 0 {
 			data = append(data[:0], rest...)
 		}
+	}
+	if r.finished {
+		r.release()
 	}
 	for i := range b.Packets {
 		r.packets++

@@ -73,6 +73,8 @@ func (s *Stream) Add(seq uint32, chunk *Chunk, deliver func(*Chunk)) {
 	ahead := int32(seq - s.next)
 	switch {
 	case s.closed || ahead > maxSequenceJump:
+	case len(chunk.Data) == 0 && chunk.Sliced == 0 && !chunk.Closed:
+		// A bare ACK is never delivered, so holding it would swallow the gap before it.
 	case ahead > 0:
 		held := &heldChunk{seq, *chunk}
 		held.Data = bytes.Clone(chunk.Data)
@@ -80,7 +82,9 @@ func (s *Stream) Add(seq uint32, chunk *Chunk, deliver func(*Chunk)) {
 		s.heldSize += len(held.Data) + heldOverhead
 	default:
 		s.emit(seq, chunk, deliver)
-		s.release(&chunk.At, deliver)
+		if s.canRelease() {
+			s.release(chunk.At, 0, deliver)
+		}
 	}
 }
 
@@ -115,36 +119,51 @@ func (s *Stream) Flush(deliver func(*Chunk)) {
 }
 
 func (s *Stream) skipHole(deliver func(*Chunk)) {
-	first := s.held[0]
-	first.Gap, s.next = int32(first.seq-s.next), first.seq
-	s.release(nil, deliver)
+	gap := int32(s.held[0].seq - s.next)
+	s.next = s.held[0].seq
+	s.release(Moment{}, gap, deliver)
 }
 
-// release delivers held chunks that are in order, dated by filled if set.
-func (s *Stream) release(filled *Moment, deliver func(*Chunk)) {
-	for len(s.held) > 0 && (s.closed || int32(s.held[0].seq-s.next) <= 0) {
-		held := heap.Pop(&s.held).(*heldChunk)
-		s.heldSize -= len(held.Data) + heldOverhead
-		if filled != nil {
-			held.At = *filled
+func (s *Stream) canRelease() bool {
+	return len(s.held) > 0 && (s.closed || int32(s.held[0].seq-s.next) <= 0)
+}
+
+// release delivers the held chunks that are in order, dated no earlier than
+// since. Where they overlap the earliest packet wins, so that the dates do not
+// depend on how resends were cut.
+func (s *Stream) release(since Moment, gap int32, deliver func(*Chunk)) {
+	var ready byArrival
+	for {
+		for s.canRelease() {
+			heap.Push(&ready, heap.Pop(&s.held))
 		}
-		if !s.closed {
-			s.emit(held.seq, &held.Chunk, deliver)
+		if ready.Len() == 0 {
+			return
+		}
+		held := heap.Pop(&ready).(*heldChunk)
+		s.heldSize -= len(held.Data) + heldOverhead
+		if held.At.Packet < since.Packet {
+			held.At = since
+		}
+		held.Gap, gap = gap, 0
+		if !s.closed && s.emit(held.seq, &held.Chunk, deliver) {
+			since = held.At
 		}
 	}
 }
 
-// emit delivers the part of chunk that is new.
-func (s *Stream) emit(seq uint32, chunk *Chunk, deliver func(*Chunk)) {
+// emit delivers the part of chunk that is new, and reports whether there is one.
+func (s *Stream) emit(seq uint32, chunk *Chunk, deliver func(*Chunk)) bool {
 	old, size := int64(s.next-seq), int64(len(chunk.Data))+int64(chunk.Sliced)
 	if old > size || old == size && !chunk.Closed {
-		return
+		return false
 	}
 	captured := min(int(old), len(chunk.Data))
 	chunk.Skip(captured)
 	chunk.Sliced -= int32(int(old) - captured)
 	s.next, s.closed = seq+uint32(size), chunk.Closed
 	deliver(chunk)
+	return true
 }
 
 type heldChunk struct {
@@ -166,3 +185,8 @@ func (h *heldChunks) Pop() any {
 	(*h)[last], *h = nil, (*h)[:last]
 	return chunk
 }
+
+// byArrival is a heap ordered by packet number.
+type byArrival struct{ heldChunks }
+
+func (h byArrival) Less(i, j int) bool { return h.heldChunks[i].Packet < h.heldChunks[j].Packet }
