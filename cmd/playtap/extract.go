@@ -1,0 +1,154 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"playtap/dissector"
+	"playtap/dissector/report"
+	"playtap/internal/prose"
+	"playtap/internal/safe"
+	"playtap/internal/staged"
+)
+
+type extractFlags struct {
+	inputFlags
+	folder    string
+	overwrite bool
+}
+
+func extractCommand() *cobra.Command {
+	var flags extractFlags
+	command := &cobra.Command{
+		Use:   "extract FILE -o DIR",
+		Short: "Write the transferred OpenCity maps",
+		Long: `Write each map that was transferred to DIR, as CAPTURE-sessionN-mapK.save.
+A map that did not arrive whole ends in .short.damaged, .overrun.damaged or
+.holed.damaged instead. Existing files are kept unless --force is given.`,
+		Example: `  playtap extract city.pcap -o maps`,
+		RunE:    func(command *cobra.Command, args []string) error { return flags.run(command, args) },
+	}
+	flags.register(command)
+	command.Flags().StringVarP(&flags.folder, "output", "o", "", "write into `DIR`, creating it if need be")
+	command.Flags().BoolVar(&flags.overwrite, "force", false, "overwrite existing files")
+	cobra.CheckErr(command.MarkFlagDirname("output"))
+	return command
+}
+
+// extracted is a map that waits for its session's number, which is final only
+// when the capture has been read.
+type extracted struct {
+	file     *staged.File
+	session  int
+	ordinal  int
+	transfer report.Transfer
+	size     int
+}
+
+func (f *extractFlags) run(command *cobra.Command, args []string) error {
+	in, err := f.one(command, args)
+	if err != nil {
+		return err
+	}
+	if f.folder == "" {
+		return usageError(command, "name the folder for the maps with -o DIR")
+	}
+	var maps []extracted
+	var writeErr error
+	defer func() {
+		for _, m := range maps {
+			m.file.Discard()
+		}
+	}()
+	ordinals := map[int]int{}
+	result, err := in.analyze(command.Context(), pass{Options: dissector.Options{
+		OnMap: func(session int, transfer report.Transfer, data []byte) {
+			if ordinals[session]++; writeErr != nil || len(data) == 0 && transfer.Status != report.Complete {
+				return
+			}
+			var file *staged.File
+			if file, writeErr = f.stage(data); writeErr == nil {
+				maps = append(maps, extracted{file, session, ordinals[session], transfer, len(data)})
+			}
+		},
+	}})
+	if err = errors.Join(err, writeErr); err != nil {
+		return err
+	}
+	if warnOfCapture(result); len(maps) == 0 {
+		warn("%s: no map was transferred in %s", in, prose.Count(len(result.Sessions), "session"))
+	}
+	return f.publish(maps, result, captureStem(in))
+}
+
+func (f *extractFlags) stage(data []byte) (*staged.File, error) {
+	if err := os.MkdirAll(f.folder, 0o777); err != nil {
+		return nil, err
+	}
+	file, err := staged.Create(f.folder)
+	if err != nil {
+		return nil, err
+	}
+	_, err = file.Write(data)
+	if err = errors.Join(err, file.Close()); err != nil {
+		file.Discard()
+	}
+	return file, err
+}
+
+func (f *extractFlags) publish(maps []extracted, result *report.Report, stem string) (status error) {
+	numbers := sessionNumbers(result)
+	for _, m := range maps {
+		path := filepath.Join(f.folder, mapName(stem, numbers[m.session], m.ordinal, m.transfer, m.size))
+		if err := m.file.Publish(path, f.overwrite); err != nil {
+			warn("%v", explainExisting(err))
+			status = jobFailed
+		} else {
+			fmt.Printf("%s  %s, %s\n", safe.Text(path), prose.Count(m.size, "byte"), m.transfer.Status)
+		}
+	}
+	return status
+}
+
+func explainExisting(err error) error {
+	if errors.Is(err, os.ErrExist) {
+		return fmt.Errorf("%w; --force overwrites it", err)
+	}
+	return err
+}
+
+// sessionNumbers maps each session's ID to its number in the report.
+func sessionNumbers(result *report.Report) map[int]int {
+	numbers := map[int]int{}
+	for _, session := range result.Sessions {
+		numbers[session.ID] = session.Number
+	}
+	return numbers
+}
+
+func captureStem(in input) string {
+	if in[0] == standardInput {
+		return "capture"
+	}
+	name := filepath.Base(in[0])
+	for _, extension := range []string{".gz", ".zst", ".lz4", ".pcapng", ".pcap", ".cap"} {
+		name = strings.TrimSuffix(name, extension)
+	}
+	return name
+}
+
+func mapName(stem string, session, ordinal int, transfer report.Transfer, size int) string {
+	name := fmt.Sprintf("%s-session%d-map%d", stem, session, ordinal)
+	switch {
+	case int64(size) < transfer.Received:
+		return name + ".truncated.damaged"
+	case transfer.Status != report.Complete:
+		return name + "." + string(transfer.Status) + ".damaged"
+	}
+	return name + ".save"
+}

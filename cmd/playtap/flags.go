@@ -1,0 +1,37 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+// choice is a flag that takes one of a few words.
+type choice struct {
+	value   *string
+	allowed []string
+}
+
+func (c choice) String() string { return *c.value }
+func (c choice) Type() string   { return strings.Join(c.allowed, "|") }
+
+func (c choice) Set(value string) error {
+	if !slices.Contains(c.allowed, value) {
+		return fmt.Errorf("choose from %s", strings.Join(c.allowed, ", "))
+	}
+	*c.value = value
+	return nil
+}
+
+func choiceFlag(command *cobra.Command, value *string, name, short, usage string, allowed ...string) {
+	command.Flags().VarP(choice{value, allowed}, name, short, usage)
+	cobra.CheckErr(command.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(allowed, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+// formatFlag adds -T. The first format is the default.
+func formatFlag(command *cobra.Command, value *string, formats ...string) {
+	*value = formats[0]
+	choiceFlag(command, value, "format", "T", "output format", formats...)
+}

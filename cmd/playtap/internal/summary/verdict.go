@@ -1,0 +1,183 @@
+// Package summary words a report for people. The text report, the HTML page and
+// the viewer all show these sentences and tables. Captured text in them is not
+// escaped yet.
+package summary
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"playtap/dissector/report"
+	"playtap/internal/prose"
+)
+
+// Verdict answers "did anything go wrong?" in a sentence or two.
+func Verdict(r *report.Report) string {
+	var counts [report.Error + 1]int
+	troubled := map[*report.Session]bool{}
+	for _, finding := range r.Ranked() {
+		if counts[finding.Severity]++; finding.Severity > report.Note && finding.Session != nil {
+			troubled[finding.Session] = true
+		}
+	}
+	var problems []string
+	for _, severity := range []report.Severity{report.Error, report.Warning} {
+		if counts[severity] > 0 {
+			problems = append(problems, prose.Count(counts[severity], severity.String()))
+		}
+	}
+	switch {
+	case len(r.Sessions) == 0:
+		return "No OpenCity or POSTAL traffic was found."
+	case len(problems) == 0:
+		return "No problems in " + Sessions(r) + "."
+	case len(troubled) == 0:
+		return fmt.Sprintf("No problems in %s, but %s about the capture.", Sessions(r), prose.List(problems))
+	case len(troubled) < len(r.Sessions):
+		return fmt.Sprintf("%s in %s of %s.%s", prose.List(problems), prose.Number(len(troubled)), prose.Count(len(r.Sessions), "session"), stallVerdict(r))
+	}
+	return fmt.Sprintf("%s in %s.%s", prose.List(problems), Sessions(r), stallVerdict(r))
+}
+
+func stallVerdict(r *report.Report) string {
+	var longest report.Stall
+	var culprit string
+	count := 0
+	for _, session := range r.Sessions {
+		if session.Postal == nil {
+			continue
+		}
+		for _, stall := range session.Stalls {
+			if count++; stall.MS > longest.MS {
+				longest, culprit = stall, session.PlayerLabel(stall.Player)
+			}
+		}
+	}
+	if count == 0 {
+		return ""
+	}
+	cause := map[report.Cause]string{
+		report.CauseNetwork: "the network was the cause",
+		report.CausePaused:  culprit + "'s program had paused",
+		report.CauseUnknown: "the cause is unknown",
+	}[longest.Cause]
+	opening := " Everyone"
+	if count > 1 {
+		opening = fmt.Sprintf(" In the longest of %s, everyone", prose.Count(count, "stall"))
+	}
+	return fmt.Sprintf("%s waited %s for %s at frame %d; %s.", opening, prose.Seconds(float64(longest.MS)/1e3), culprit, longest.Frame, cause)
+}
+
+// Sessions counts the sessions of each game.
+func Sessions(r *report.Report) string {
+	matches := 0
+	for _, session := range r.Sessions {
+		if session.Postal != nil {
+			matches++
+		}
+	}
+	var parts []string
+	if matches > 0 {
+		parts = append(parts, prose.Count(matches, "POSTAL match"))
+	}
+	if others := len(r.Sessions) - matches; others > 0 {
+		parts = append(parts, prose.Count(others, "OpenCity session"))
+	}
+	return prose.List(parts)
+}
+
+// Extent says how much the capture holds, and when.
+func Extent(r *report.Report) string {
+	text := prose.Count(r.Packets, "packet") + ", " + prose.Bytes(float64(r.Bytes))
+	if r.Start != nil {
+		text += ", " + prose.Seconds(*r.Duration) + " from " + r.Start.Format("2006-01-02 15:04:05 UTC")
+	}
+	return text
+}
+
+// Contents says what kinds of packet the capture holds.
+func Contents(r *report.Report) string {
+	if r.Packets == 0 {
+		return "The capture holds no packets."
+	}
+	var parts []string
+	for _, traffic := range r.Traffic {
+		parts = append(parts, prose.Number(traffic.Packets)+" "+traffic.Kind)
+	}
+	return "The capture holds " + prose.Count(r.Packets, "packet") + ": " + prose.List(parts) + "."
+}
+
+// Place says where a finding is.
+func Place(finding report.Ranked) string {
+	var parts []string
+	if finding.Session != nil {
+		parts = append(parts, fmt.Sprint("session ", finding.Session.Number))
+	}
+	if finding.Time != nil && finding.Packet != 0 {
+		parts = append(parts, Time(finding.Time)+" s")
+	}
+	if finding.Packet != 0 {
+		parts = append(parts, fmt.Sprint("packet ", finding.Packet))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Sentence is a finding's text, with its count if it has repeats.
+func Sentence(finding *report.Finding) string {
+	if finding.Count > 1 {
+		return fmt.Sprintf("%s (%s times).", finding.Text, prose.Number(finding.Count))
+	}
+	return finding.Text + "."
+}
+
+// Time is a time in the capture, to the millisecond.
+func Time(seconds *report.Seconds) string {
+	if seconds == nil {
+		return unknown
+	}
+	return fmt.Sprintf("%.3f", *seconds)
+}
+
+// WorstFirst orders sessions by their worst finding, and then as in the report.
+func WorstFirst(sessions []*report.Session) []*report.Session {
+	sorted := slices.Clone(sessions)
+	slices.SortStableFunc(sorted, func(a, b *report.Session) int { return cmp.Compare(b.Worst(), a.Worst()) })
+	return sorted
+}
+
+// Shortlist picks at most limit findings, so that as many codes as possible are
+// among them, and counts the rest by code. Both stay worst first.
+func Shortlist(all []report.Ranked, limit int) (shown []report.Ranked, rest []CodeCount) {
+	perCode := map[report.Code]int{}
+	for _, finding := range all {
+		perCode[finding.Code]++
+	}
+	quota := limit
+	for ; quota > 1; quota-- {
+		total := 0
+		for _, count := range perCode {
+			total += min(count, quota)
+		}
+		if total <= limit && (len(all) <= limit || quota <= 3) {
+			break
+		}
+	}
+	taken := map[report.Code]int{}
+	for _, finding := range all {
+		if taken[finding.Code]++; taken[finding.Code] <= quota {
+			shown = append(shown, finding)
+		} else if taken[finding.Code] == quota+1 {
+			rest = append(rest, CodeCount{finding.Code, finding.Severity, perCode[finding.Code] - quota})
+		}
+	}
+	return shown, rest
+}
+
+// CodeCount is a number of findings with one code.
+type CodeCount struct {
+	Code     report.Code
+	Severity report.Severity
+	Count    int
+}

@@ -1,0 +1,174 @@
+package text
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"playtap/cmd/playtap/internal/summary"
+	"playtap/dissector/report"
+	"playtap/internal/prose"
+	"playtap/internal/safe"
+)
+
+// What is shown without Style.All.
+const (
+	maxFindings = 20
+	maxMatches  = 3
+	maxSessions = 20
+	maxRows     = 16
+)
+
+// Style says how to write a report.
+type Style struct {
+	Color bool
+	All   bool // leave nothing out
+}
+
+// Paint is an ANSI text attribute.
+type Paint string
+
+// The attributes. They read well on light and dark backgrounds.
+const (
+	Plain  Paint = ""
+	Bold   Paint = "1"
+	Faint  Paint = "2"
+	Red    Paint = "1;31"
+	Green  Paint = "1;32"
+	Yellow Paint = "1;33"
+	Cyan   Paint = "36"
+)
+
+// Paint colours text if the style allows it.
+func (s Style) Paint(paint Paint, text string) string {
+	if !s.Color || paint == Plain {
+		return text
+	}
+	return "\x1b[" + string(paint) + "m" + text + "\x1b[0m"
+}
+
+// PaintOf is the colour of a severity.
+func PaintOf(severity report.Severity) Paint {
+	return [...]Paint{Green, report.Note: Cyan, report.Warning: Yellow, report.Error: Red}[severity]
+}
+
+type page struct {
+	*bufio.Writer
+	Style
+	omitted bool
+}
+
+// Report writes the verdict, the findings and then the sessions.
+func Report(out io.Writer, r *report.Report, style Style) error {
+	p := &page{Writer: bufio.NewWriter(out), Style: style}
+	paint := Green
+	if r.Worst() > report.Note {
+		paint = PaintOf(r.Worst())
+	} else if len(r.Sessions) == 0 {
+		paint = Bold
+	}
+	p.paragraph(0, paint, summary.Verdict(r))
+	if r.File != "" {
+		p.paragraph(0, Faint, r.File+": "+summary.Extent(r))
+	}
+	if len(r.Sessions) == 0 {
+		p.paragraph(0, Plain, summary.Contents(r))
+	}
+	p.findings(r.Ranked())
+	p.sessions(r.Sessions)
+	if p.omitted {
+		p.WriteString("\n" + p.Paint(Faint, "Use --all to see everything.") + "\n")
+	}
+	return p.Flush()
+}
+
+func (p *page) paragraph(indent int, paint Paint, text string) {
+	for _, line := range Wrap(safe.Text(text), Width-indent) {
+		p.WriteString(strings.Repeat(" ", indent) + p.Paint(paint, line) + "\n")
+	}
+}
+
+func (p *page) heading(text string) {
+	p.WriteByte('\n')
+	p.paragraph(0, Bold, text)
+}
+
+func (p *page) findings(all []report.Ranked) {
+	if len(all) == 0 {
+		return
+	}
+	p.heading("Findings")
+	shown, rest := all, []summary.CodeCount(nil)
+	if !p.All {
+		shown, rest = summary.Shortlist(all, maxFindings)
+	}
+	digits := len(fmt.Sprint(shown[len(shown)-1].Number))
+	for _, finding := range shown {
+		severity := p.Paint(PaintOf(finding.Severity), finding.Severity.String())
+		line := fmt.Sprintf("  %*d  %s %s", digits, finding.Number, severity, finding.Code)
+		if place := summary.Place(finding); digits+len(finding.Severity.String())+len(finding.Code)+len(place)+7 > Width {
+			line += "\n" + strings.Repeat(" ", digits+4) + p.Paint(Faint, place)
+		} else if place != "" {
+			line += "  " + p.Paint(Faint, place)
+		}
+		p.WriteString(line + "\n")
+		p.paragraph(digits+4, Plain, summary.Sentence(finding.Finding))
+	}
+	var counts []string
+	for _, code := range rest {
+		counts = append(counts, prose.Number(code.Count)+" "+string(code.Code))
+	}
+	if len(counts) > 0 {
+		p.omitted = true
+		p.paragraph(2, Plain, "Not shown: "+prose.List(counts)+".")
+	}
+}
+
+func (p *page) sessions(all []*report.Session) {
+	matches := slices.DeleteFunc(summary.WorstFirst(all), func(s *report.Session) bool { return s.Postal == nil })
+	cities := slices.DeleteFunc(slices.Clone(all), func(s *report.Session) bool { return s.OpenCity == nil })
+	if !p.All && (len(matches) > maxMatches || len(cities) > maxSessions) {
+		overview := summary.Overview(summary.WorstFirst(all))
+		overview.Title = "Sessions, worst first"
+		p.table(0, overview)
+		p.omitted, matches, cities = true, matches[:min(len(matches), 1)], nil
+	}
+	for _, s := range matches {
+		p.heading(fmt.Sprintf("Session %d: %s", s.Number, summary.Title(s)))
+		p.paragraph(2, Plain, strings.Join(summary.Facts(s), " "))
+		for _, table := range summary.Details(s) {
+			p.table(2, table)
+		}
+	}
+	for _, table := range summary.Clients(cities) {
+		p.rows(0, table)
+	}
+	p.table(0, summary.Transfers(cities))
+	p.table(0, summary.Chat(cities))
+}
+
+func (p *page) table(indent int, t summary.Table) {
+	if more := len(t.Rows) - maxRows; more > 0 && !p.All {
+		t.Rows, t.Note, p.omitted = t.Rows[:maxRows], strings.TrimSpace("And "+prose.Number(more)+" more. "+t.Note), true
+	}
+	p.rows(indent, t)
+}
+
+func (p *page) rows(indent int, t summary.Table) {
+	if len(t.Rows) == 0 {
+		return
+	}
+	p.WriteByte('\n')
+	p.paragraph(indent, Bold, t.Title)
+	for i, line := range Table(t, Width-2) {
+		if i == 0 {
+			line = p.Paint(Faint, line)
+		}
+		p.WriteString("  " + line + "\n")
+	}
+	if t.Note != "" {
+		p.paragraph(2, Faint, t.Note)
+	}
+}

@@ -1,0 +1,86 @@
+// Playtap analyzes packet captures of the games OpenCity and POSTAL, and replays
+// them as regression tests. Run "playtap help" for its commands.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"playtap/internal/safe"
+)
+
+// version is set by the release script.
+var version string
+
+// exitStatus ends the command when its output has already said why.
+type exitStatus int
+
+const (
+	checkFailed exitStatus = 1
+	jobFailed   exitStatus = 2
+)
+
+func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// A second signal ends the process, even if it is stuck.
+	context.AfterFunc(ctx, stop)
+	err := rootCommand().ExecuteContext(ctx)
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		os.Exit(int(status))
+	} else if err != nil {
+		warn("%v", err)
+		os.Exit(int(jobFailed))
+	}
+}
+
+// warn writes one line to standard error. Paths and captured text may be in it.
+func warn(format string, args ...any) {
+	fmt.Fprintln(os.Stderr, "playtap:", safe.Text(fmt.Sprintf(format, args...)))
+}
+
+func rootCommand() *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use:   "playtap",
+		Short: "Analyze and replay captures of the games OpenCity and POSTAL",
+		Long: `playtap reads packet captures of the games OpenCity and POSTAL. It finds their
+sessions on any port, says what went wrong and because of whom, and replays
+them as regression tests.
+
+Exit status: 0 done, 1 a check failed, 2 the job could not be done.`,
+		Example: `  playtap analyze match.pcap
+  dumpcap -i eth0 -w - | playtap dump -`,
+		Version:       buildVersion(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		// Suggestions take several lines, and an error gets one.
+		DisableSuggestions: true,
+	}
+	root.SetVersionTemplate("playtap {{.Version}}\n")
+	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error { return usageError(command, "%v", err) })
+	root.AddCommand(analyzeCommand(), dumpCommand(), extractCommand())
+	return root
+}
+
+func usageError(command *cobra.Command, format string, args ...any) error {
+	return fmt.Errorf("%s; see '%s --help'", fmt.Sprintf(format, args...), command.CommandPath())
+}
+
+func buildVersion() string {
+	if version != "" {
+		return version
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
+		return info.Main.Version
+	}
+	return "development build"
+}

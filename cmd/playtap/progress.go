@@ -1,0 +1,58 @@
+package main
+
+import (
+	"os"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+
+	"playtap/capture"
+)
+
+// progressDelay keeps short runs free of a bar.
+const progressDelay = 400 * time.Millisecond
+
+// progress is a bar on standard error. A nil one shows nothing.
+type progress struct {
+	size    int64
+	read    int64
+	started time.Time
+	bar     *progressbar.ProgressBar
+}
+
+func newProgress(size int64, off bool) *progress {
+	if off || !isTerminal(os.Stderr) {
+		return nil
+	}
+	return &progress{size: size, started: time.Now()}
+}
+
+func (p *progress) advance(batch *capture.Batch) {
+	if p == nil || len(batch.Packets) == 0 {
+		return
+	}
+	first, last := &batch.Packets[0], &batch.Packets[len(batch.Packets)-1]
+	p.read += last.Offset + int64(len(last.Data)) - first.Offset
+	if p.bar == nil && time.Since(p.started) > progressDelay {
+		p.bar = progressbar.NewOptions64(p.size, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription("reading"),
+			progressbar.OptionShowBytes(true), progressbar.OptionSetWidth(30), progressbar.OptionThrottle(100*time.Millisecond),
+			progressbar.OptionSetSpinnerChangeInterval(0))
+	}
+	if p.bar != nil {
+		_ = p.bar.Set64(p.read) // fails only if the file grew
+	}
+}
+
+func (p *progress) clear() {
+	if p != nil && p.bar != nil {
+		_ = p.bar.Clear()
+	}
+}
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+// wantsColor follows the NO_COLOR convention.
+func wantsColor(file *os.File) bool {
+	return isTerminal(file) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+}

@@ -1,0 +1,140 @@
+package dissector
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"playtap/capture"
+	"playtap/dissector/internal/track"
+	"playtap/dissector/report"
+	"playtap/internal/prose"
+)
+
+// health is what is known of the capture itself, whatever games it holds.
+type health struct {
+	track.Findings
+	packets, bytes int64
+	latest         time.Duration
+	kinds          [capture.Kinds]int64
+	sliced         tally
+	snapLength     int
+	dropped        tally
+	unsupported    map[capture.LinkType]*tally
+}
+
+// tally counts packets, and remembers the first.
+type tally struct {
+	count int64
+	first capture.Moment
+}
+
+func (t *tally) add(n int64, at capture.Moment) (first bool) {
+	if first = t.count == 0; first {
+		t.first = at
+	}
+	t.count += n
+	return first
+}
+
+func (h *health) count(packet *capture.Packet, segment *capture.Segment) {
+	h.packets++
+	h.bytes += int64(len(packet.Data))
+	h.kinds[segment.Kind]++
+	h.latest = max(h.latest, h.Env.Now.Time)
+	if segment.Missing > 0 || packet.Dropped > 0 || segment.Evicted || segment.Kind >= capture.Unreadable {
+		h.countTrouble(packet, segment)
+	}
+}
+
+func (h *health) countTrouble(packet *capture.Packet, segment *capture.Segment) {
+	now := h.Env.Now
+	if segment.Missing > 0 || segment.Kind == capture.Unreadable && int(packet.Length) > len(packet.Data) {
+		if h.snapLength = max(h.snapLength, len(packet.Data)); h.sliced.add(1, now) {
+			h.Announce(h.slicedFinding())
+		}
+	}
+	h.countDrops(int64(packet.Dropped))
+	if segment.Evicted {
+		h.Raise(report.CaptureLimit, track.LimitFragments, now, "Unfinished IP fragments filled %d MiB, so the oldest were forgotten", capture.MaxFragmentBytes>>20)
+	}
+	if segment.Kind == capture.UnsupportedLink {
+		if h.unsupported == nil {
+			h.unsupported = map[capture.LinkType]*tally{}
+		}
+		if h.unsupported[packet.Link] == nil {
+			h.unsupported[packet.Link] = new(tally)
+		}
+		if h.unsupported[packet.Link].add(1, now) {
+			h.Announce(h.unsupportedFinding(packet.Link))
+		}
+	}
+}
+
+func (h *health) countDrops(n int64) {
+	if n > 0 {
+		if h.Env.Drops++; h.dropped.add(n, h.Env.Now) {
+			h.Announce(h.droppedFinding())
+		}
+	}
+}
+
+func (h *health) countBatch(batch *capture.Batch) {
+	h.countDrops(batch.Dropped)
+	if batch.Damage != nil {
+		h.Raise(report.CaptureDamaged, uint64(batch.Damage.Offset)^uint64(h.packets)<<32, h.Env.Now,
+			"Reading stopped after %s because %s", prose.Count(h.packets, "packet"), batch.Damage)
+		// The next of several joined files carries on after unknown losses.
+		h.Env.Drops++
+	}
+}
+
+func (h *health) clockStep(step time.Duration) {
+	direction := "forward"
+	if step < 0 {
+		direction = "back"
+	}
+	h.Raise(report.CaptureClockStep, 0, h.Env.Now, "The capture's clock jumps %s by %s; no timeout is counted across the jump", direction, prose.Duration(step.Abs()))
+}
+
+func (h *health) slicedFinding() report.Finding {
+	return h.New(report.CaptureSliced, h.sliced.first, fmt.Sprintf(
+		"A snap length of %d bytes cut %s short, so messages are missing or incomplete; capture again with a full snap length (tcpdump -s 0)",
+		h.snapLength, prose.Count(h.sliced.count, "packet")))
+}
+
+func (h *health) droppedFinding() report.Finding {
+	return h.New(report.CaptureDropped, h.dropped.first, fmt.Sprintf(
+		"The capturing machine dropped %s; what is missing at those moments is not held against any player", prose.Count(h.dropped.count, "packet")))
+}
+
+func (h *health) unsupportedFinding(link capture.LinkType) report.Finding {
+	t := h.unsupported[link]
+	return h.New(report.CaptureUnsupportedLink, t.first, fmt.Sprintf("%s of link type %s could not be decoded", prose.Count(t.count, "packet"), link))
+}
+
+func (h *health) report() *report.Report {
+	var derived []report.Finding
+	if h.sliced.count > 0 {
+		derived = append(derived, h.slicedFinding())
+	}
+	if h.dropped.count > 0 {
+		derived = append(derived, h.droppedFinding())
+	}
+	for _, link := range slices.Sorted(maps.Keys(h.unsupported)) {
+		derived = append(derived, h.unsupportedFinding(link))
+	}
+	out := &report.Report{Schema: report.Schema, Packets: h.packets, Bytes: h.bytes, Traffic: []report.Traffic{}, Findings: h.List(derived...)}
+	if h.Env.Started {
+		out.Start, out.Duration = new(time.Unix(0, h.Env.Start).UTC()), new(track.Seconds(h.latest))
+	}
+	for kind, count := range h.kinds {
+		if count > 0 {
+			out.Traffic = append(out.Traffic, report.Traffic{Kind: capture.Kind(kind).String(), Packets: count})
+		}
+	}
+	slices.SortStableFunc(out.Traffic, func(a, b report.Traffic) int { return cmp.Compare(b.Packets, a.Packets) })
+	return out
+}

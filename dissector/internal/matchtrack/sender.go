@@ -1,0 +1,102 @@
+package matchtrack
+
+import (
+	"math/bits"
+	"time"
+
+	"playtap/capture"
+	"playtap/dissector/postal"
+)
+
+// sender is what is known of one player's peer datagrams.
+type sender struct {
+	id                               int
+	datagrams, duplicated, reordered int
+	requests                         int
+	bytes                            int64
+	active                           time.Duration // of play, between its first and last datagram
+	heard                            time.Duration // its latest datagram
+	wokeAt                           time.Duration // its latest datagram after a noticeable silence
+	epoch, drops                     uint32
+	lastTo                           int       // of the datagram with the highest id
+	askedBy                          playerSet // since its latest datagram
+	reaches                          playerSet
+	links                            [postal.MaxPlayers]*Link
+	firstLoss                        capture.Moment
+
+	sequence
+	history
+	progress
+}
+
+// fingerprint tells a true duplicate from another datagram with the same id.
+// The entries need not be hashed, since the frames determine them.
+func fingerprint(h *postal.PeerHeader, to, size int) slot {
+	mixed := uint64(h.Wanted)<<48 | uint64(h.First)<<32 | uint64(size)<<8 | uint64(to)<<1
+	if h.Request {
+		mixed |= 1
+	}
+	return slot(mixed*0x9e3779b97f4a7c15>>33) | filled
+}
+
+// sequenceDatagram files a datagram by its id, and says how many ids it skips.
+func (m *Match) sequenceDatagram(s *sender, h *postal.PeerHeader, to, size int, now time.Duration) (kind arrival, skipped int) {
+	print := fingerprint(h, to, size)
+	c, step := s.current, int64(1)
+	if c == nil || h.ID != postal.Seq(c.high+1) {
+		restarts := s.restarts
+		c, step = s.place(h.ID, print, bits.OnesCount16(uint16(m.roster.known)), m.play.fromStart, now)
+		if s.restarts != restarts {
+			s.lastTo = -1
+			m.restarted(s, now)
+		}
+		if step <= 0 {
+			return s.revisit(c, step, print), 0
+		}
+		if step > 1 {
+			m.chargeHole(s, c, int(step-1), to, now)
+		}
+	}
+	c.high += step
+	*c.at(c.high) = print
+	if c != s.current {
+		return late, 0
+	}
+	s.lastTo, s.strays = to, 0
+	return inOrder, int(step - 1)
+}
+
+// chargeHole places missing ids on links. A round goes to each other player in
+// ascending order, so stepping through that cycle names the receivers, provided
+// that it lands on the next one seen and no requests and answers got in between.
+func (m *Match) chargeHole(s *sender, c *counter, size, to int, now time.Duration) {
+	cycle := (m.roster.known&^m.roster.gone | 1<<to) &^ (1 << s.id)
+	peers := bits.OnesCount16(uint16(cycle))
+	landing := s.lastTo
+	for range size%peers + 1 {
+		landing = cycle.after(landing)
+	}
+	charge, receiver := chargeUnplaced, s.lastTo
+	stepping := landing == to && c == s.current && (size <= peers || s.askedBy == 0)
+	if s.drops != m.Env.Drops {
+		charge, stepping = chargeMissed, false
+	}
+	remembered := min(size, window)
+	s.charged[charge] += size - remembered
+	for i := size - remembered; i < size; i++ {
+		if stepping {
+			receiver = cycle.after(receiver)
+			charge = receiver
+		}
+		s.charged[charge]++
+		*c.at(c.high + 1 + int64(i)) = holeSlot(charge, now)
+	}
+}
+
+// after is the next member above id, going round. The set must not be empty.
+func (s playerSet) after(id int) int {
+	if above := uint32(s) >> (id + 1); above != 0 {
+		return id + 1 + bits.TrailingZeros32(above)
+	}
+	return bits.TrailingZeros16(uint16(s))
+}

@@ -1,0 +1,40 @@
+package dissector
+
+import (
+	"playtap/capture"
+	"playtap/dissector/internal/citytrack"
+	"playtap/dissector/internal/matchtrack"
+	"playtap/dissector/postal"
+)
+
+// route leads a UDP flow to its session. Foreign flows have none.
+type route struct {
+	link *matchtrack.Link
+	city *citytrack.Session
+	side citytrack.Side
+}
+
+func (a *Analyzer) datagram(packet *capture.Packet, segment *capture.Segment) {
+	known, data := a.udp.get(&segment.Flow), segment.Payload
+	var header postal.PeerHeader
+	switch {
+	case known.city != nil, len(data) > 0 && data[0]-'A' < 26 && known.link == nil:
+		a.cityDatagram(known, packet, segment)
+	case header.Decode(data) == nil:
+		if known.link == nil || known.link.From() != int(header.Sender) {
+			a.routePeer(&header, packet, segment)
+			return
+		}
+		result := known.link.Datagram(&header, data, len(data)+int(segment.Missing), &a.env.Now)
+		if a.options.OnMessage != nil {
+			chunk := capture.ChunkOf(packet, segment, a.env.Now)
+			a.emitPeer(known.link, &header, result, segment.Flow, &chunk)
+		}
+		a.claim(known.link.Match.ID, segment)
+	case known.link == nil:
+		a.discovery(packet, segment)
+	case segment.Missing == 0:
+		known.link.Match.Malformed(known.link.From(), len(data), a.env.Now)
+		a.claim(known.link.Match.ID, segment)
+	}
+}
