@@ -52,6 +52,12 @@ type Decoder struct {
 // Decode describes p in out. Checksums are ignored, because a capture on the
 // sending machine has unfinished ones.
 func (d *Decoder) Decode(p *Packet, out *Segment) {
+	if p.Link != LinkEthernet || p.ManyInterfaces || !plain(p.Data, out) {
+		d.decode(p, out)
+	}
+}
+
+func (d *Decoder) decode(p *Packet, out *Segment) {
 	d.packet, d.out, d.nesting, d.whole = p, out, 0, false
 	d.tap = tap{id: uint64(p.Interface), shared: p.ManyInterfaces}
 	out.Payload, out.Fragments, out.Missing, out.Evicted = nil, nil, 0, false

@@ -2,119 +2,102 @@ package dissector
 
 import (
 	"encoding/binary"
+	"math/bits"
+	"math/rand/v2"
 
 	"playtap/capture"
 )
 
-const cacheBits = 13
-
-// flowTable is a map with a direct-mapped cache in front, since the lookup is
-// the largest cost per packet. The zero V means absent.
-type flowTable[V comparable] struct {
-	entries map[capture.Flow]V
-	cache   *[1 << cacheBits]cached[V]
-	// present has a count for each cache slot of the entries that hash to it,
-	// which answers most lookups of foreign flows.
-	present *[1 << cacheBits]uint32
+// flowTable maps flows to values. Its lookup is the largest cost per packet, and
+// takes a third of the time of Go's map: the index is small enough to stay in
+// the processor's cache, and answers for foreign flows by itself.
+type flowTable[V any] struct {
+	index   []indexSlot // open addressing, at most half full
+	entries []flowEntry[V]
 }
 
-type cached[V comparable] struct {
+type indexSlot struct {
+	hash  uint32
+	entry uint32 // from 1; 0 when the slot is free
+}
+
+type flowEntry[V any] struct {
 	flow  capture.Flow
 	value V
 }
 
-func slotOf(flow *capture.Flow) uint64 {
+// hashKeys are random, so that no capture can be built to collide.
+var hashKeys = [4]uint64{rand.Uint64(), rand.Uint64(), rand.Uint64(), rand.Uint64()}
+
+func hashOf(flow *capture.Flow) uint32 {
 	le := binary.LittleEndian
-	ports := uint64(flow.Src.Port)<<16 | uint64(flow.Dst.Port)
-	hash := (le.Uint64(flow.Src.IP[8:])>>32 | le.Uint64(flow.Dst.IP[8:])&^0xffffffff) * 0x9e3779b97f4a7c15
-	return ((hash ^ hash>>32 ^ ports) * 0xd6e8feb86659fd93) >> (64 - cacheBits)
+	high1, low1 := bits.Mul64(le.Uint64(flow.Src.IP[:])^hashKeys[0], le.Uint64(flow.Src.IP[8:])^hashKeys[1])
+	high2, low2 := bits.Mul64(le.Uint64(flow.Dst.IP[:])^hashKeys[2], le.Uint64(flow.Dst.IP[8:])^hashKeys[3])
+	high, low := bits.Mul64(high1^low1^uint64(flow.Src.Port), high2^low2^uint64(flow.Dst.Port))
+	return uint32(high ^ low)
 }
 
+// sameFlow is == without the call that the compiler makes for so large a value.
+func sameFlow(a, b *capture.Flow) bool {
+	return a.Src.Port == b.Src.Port && a.Dst.Port == b.Dst.Port && a.Src.IP == b.Src.IP && a.Dst.IP == b.Dst.IP
+}
+
+// find returns the flow's slot, or the free one where it belongs.
+func (t *flowTable[V]) find(flow *capture.Flow) (position, hash uint32) {
+	hash = hashOf(flow)
+	mask := uint32(len(t.index) - 1)
+	for position = hash & mask; ; position = (position + 1) & mask {
+		if slot := t.index[position]; slot.entry == 0 || slot.hash == hash && sameFlow(&t.entries[slot.entry-1].flow, flow) {
+			return position, hash
+		}
+	}
+}
+
+// get returns the zero value for a flow that is absent.
 func (t *flowTable[V]) get(flow *capture.Flow) (value V) {
-	if t.cache == nil {
-		return value
-	}
-	slot := slotOf(flow)
-	if t.present[slot] == 0 {
-		return value
-	}
-	entry := &t.cache[slot]
-	if entry.flow == *flow {
-		return entry.value
-	}
-	value, found := t.entries[*flow]
-	if found {
-		*entry = cached[V]{*flow, value}
+	if len(t.entries) > 0 {
+		if position, _ := t.find(flow); t.index[position].entry != 0 {
+			return t.entries[t.index[position].entry-1].value
+		}
 	}
 	return value
 }
 
 func (t *flowTable[V]) set(flow capture.Flow, value V) {
-	if t.cache == nil {
-		t.entries, t.cache, t.present = map[capture.Flow]V{}, new([1 << cacheBits]cached[V]), new([1 << cacheBits]uint32)
+	if 2*len(t.entries) >= len(t.index) {
+		t.index = make([]indexSlot, max(2*len(t.index), 64))
+		for i := range t.entries {
+			position, hash := t.find(&t.entries[i].flow)
+			t.index[position] = indexSlot{hash, uint32(i + 1)}
+		}
 	}
-	slot := slotOf(&flow)
-	if _, replaces := t.entries[flow]; !replaces {
-		t.present[slot]++
+	position, hash := t.find(&flow)
+	if t.index[position].entry == 0 {
+		t.entries = append(t.entries, flowEntry[V]{flow: flow})
+		t.index[position] = indexSlot{hash, uint32(len(t.entries))}
 	}
-	t.entries[flow], t.cache[slot] = value, cached[V]{flow, value}
+	t.entries[t.index[position].entry-1].value = value
 }
 
 func (t *flowTable[V]) remove(flow capture.Flow) {
-	if _, found := t.entries[flow]; !found {
+	if len(t.entries) == 0 {
 		return
 	}
-	slot := slotOf(&flow)
-	delete(t.entries, flow)
-	if t.present[slot]--; t.cache[slot].flow == flow {
-		t.cache[slot] = cached[V]{}
+	hole, _ := t.find(&flow)
+	entry, last := t.index[hole].entry, len(t.entries)-1
+	if entry == 0 {
+		return
 	}
-}
+	moved, _ := t.find(&t.entries[last].flow)
+	t.index[moved].entry, t.entries[entry-1] = entry, t.entries[last]
+	t.entries[last], t.entries = flowEntry[V]{}, t.entries[:last]
 
-// fading is a map that forgets: once it has taken generation new keys, it drops
-// those that were not used during that time.
-type fading[K comparable, V any] struct {
-	recent, older map[K]V
-}
-
-const generation = 1 << 15
-
-func (f *fading[K, V]) get(key K) (V, bool) {
-	value, found := f.recent[key]
-	if !found && len(f.older) > 0 {
-		if value, found = f.older[key]; found {
-			delete(f.older, key)
-			f.recent[key] = value
+	// Close the gap, so that no search stops short of a later slot.
+	mask := uint32(len(t.index) - 1)
+	for next := (hole + 1) & mask; t.index[next].entry != 0; next = (next + 1) & mask {
+		if (next-t.index[next].hash)&mask >= (next-hole)&mask {
+			t.index[hole], hole = t.index[next], next
 		}
 	}
-	return value, found
-}
-
-// set stores a value, and calls forget with each one that is dropped for it.
-func (f *fading[K, V]) set(key K, value V, forget func(V)) {
-	if f.recent == nil {
-		f.recent, f.older = map[K]V{}, map[K]V{}
-	}
-	if len(f.recent) >= generation {
-		for _, old := range f.older {
-			forget(old)
-		}
-		clear(f.older)
-		f.recent, f.older = f.older, f.recent
-	}
-	f.recent[key] = value
-}
-
-func (f *fading[K, V]) remove(key K) {
-	delete(f.recent, key)
-	delete(f.older, key)
-}
-
-func (f *fading[K, V]) values() (all []V) {
-	for _, entries := range []map[K]V{f.older, f.recent} {
-		for _, value := range entries {
-			all = append(all, value)
-		}
-	}
-	return all
+	t.index[hole] = indexSlot{}
 }

@@ -281,9 +281,9 @@ func (a *Analyzer) forgetConn(c *conn) {
 
 func (a *Analyzer) finishTCP() {
 	conns := slices.DeleteFunc(a.tcp.strangers.values(), func(c *conn) bool { return c == foreign })
-	for _, half := range a.tcp.known.entries {
-		if half.side == 0 {
-			conns = append(conns, half.conn)
+	for _, entry := range a.tcp.known.entries {
+		if entry.value.side == 0 {
+			conns = append(conns, entry.value.conn)
 		}
 	}
 	slices.SortFunc(conns, func(a, b *conn) int { return cmp.Compare(a.first.Packet, b.first.Packet) })

@@ -11,7 +11,7 @@ import (
 )
 
 // historyFrames is how many of a sender's inputs are kept to compare copies with.
-const historyFrames = 2 * postal.MaxEntries
+const historyFrames = postal.MaxEntries
 
 // history holds a sender's latest entries as they stood on the wire.
 type history struct {
@@ -70,6 +70,9 @@ func (m *Match) checkInputs(s *sender, first int64, entries []byte, at *capture.
 	m.findCheats(s, h.next, fresh, at)
 	if surplus := h.next - h.from - historyFrames; surplus >= historyFrames {
 		h.from, h.entries = h.from+surplus, h.entries[:copy(h.entries, h.entries[int(surplus)*size:])]
+	}
+	if h.entries == nil {
+		h.entries = make([]byte, 0, (2*historyFrames+4)*size)
 	}
 	h.entries = append(h.entries, fresh...)
 	h.next += int64(len(fresh) / size)
