@@ -25,7 +25,7 @@ func analyzeCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "analyze FILE...",
 		Short: "Report what happened and what went wrong",
-		Long: `Report the sessions in each capture, what went wrong in them and because of whom.
+		Long: `Report each capture's sessions, what went wrong in them and because of whom.
 Files may be pcap or pcapng, plain or compressed with gzip, zstd or lz4.`,
 		Example: `  playtap analyze match.pcap
   playtap analyze -T json match.pcap | jq '.sessions[].stalls'
@@ -36,7 +36,7 @@ Files may be pcap or pcapng, plain or compressed with gzip, zstd or lz4.`,
 	flags.register(command)
 	formatFlag(command, &flags.format, "text", "json")
 	choiceFlag(command, &flags.failOn, "fail-on", "", "exit 1 on a finding of this severity or worse", "note", "warning", "error")
-	command.Flags().BoolVar(&flags.all, "all", false, "show every session and finding, however many")
+	command.Flags().BoolVar(&flags.all, "all", false, "leave out no session, finding, row or name")
 	return command
 }
 
@@ -63,6 +63,7 @@ func (f *analyzeFlags) run(command *cobra.Command, args []string) error {
 			return err
 		}
 		if printed = true; reaches(result, f.failOn) {
+			warn("%s: fails --fail-on %s; its worst finding has severity %s", in, f.failOn, result.Worst())
 			status = max(status, checkFailed)
 		}
 	}

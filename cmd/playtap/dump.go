@@ -15,7 +15,7 @@ type dumpFlags struct {
 	inputFlags
 	format string
 	detail text.Detail
-	count  uint
+	count  count
 }
 
 func dumpCommand() *cobra.Command {
@@ -34,7 +34,7 @@ destination, name and main fields. From a pipe, messages print as they arrive.`,
 	formatFlag(command, &flags.format, "text", "ndjson")
 	command.Flags().BoolVarP(&flags.detail.Fields, "verbose", "V", false, "show every field")
 	command.Flags().BoolVarP(&flags.detail.Bytes, "hex", "x", false, "show the bytes")
-	command.Flags().UintVarP(&flags.count, "count", "c", 0, "stop after `N` messages")
+	command.Flags().VarP(&flags.count, "count", "c", "stop after `N` messages")
 	return command
 }
 
@@ -44,7 +44,7 @@ func (f *dumpFlags) run(command *cobra.Command, args []string) error {
 		return err
 	}
 	var out []byte
-	var printed uint
+	var printed count
 	done := func() bool { return f.count > 0 && printed == f.count }
 	flush := func() error {
 		_, err := os.Stdout.Write(out)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"playtap/cmd/playtap/internal/summary"
 	"playtap/dissector"
 	"playtap/dissector/report"
 	"playtap/internal/prose"
@@ -28,8 +30,8 @@ func extractCommand() *cobra.Command {
 		Use:   "extract FILE -o DIR",
 		Short: "Write the transferred OpenCity maps",
 		Long: `Write each map that was transferred to DIR, as CAPTURE-sessionN-mapK.save.
-A map that did not arrive whole ends in .short.damaged, .overrun.damaged or
-.holed.damaged instead. Existing files are kept unless --force is given.`,
+A map that did not arrive whole ends in the reason and .damaged instead, as in
+.short.damaged. Existing files are kept unless --force is given.`,
 		Example: `  playtap extract city.pcap -o maps`,
 		RunE:    func(command *cobra.Command, args []string) error { return flags.run(command, args) },
 	}
@@ -77,25 +79,25 @@ func (f *extractFlags) run(command *cobra.Command, args []string) error {
 			}
 		},
 	}})
-	if err = errors.Join(err, writeErr); err != nil {
+	if err = cmp.Or(err, writeErr); err != nil {
 		return err
 	}
 	if warnOfCapture(result); len(maps) == 0 {
-		warn("%s: no map was transferred in %s", in, prose.Count(len(result.Sessions), "session"))
+		warn("%s: no OpenCity map was transferred; it holds %s", in, cmp.Or(summary.Sessions(result), "no game traffic"))
 	}
 	return f.publish(maps, result, captureStem(in))
 }
 
 func (f *extractFlags) stage(data []byte) (*staged.File, error) {
 	if err := os.MkdirAll(f.folder, 0o777); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("cannot create the folder %s: %w", f.folder, cmp.Or(errors.Unwrap(err), err))
 	}
 	file, err := staged.Create(f.folder)
 	if err != nil {
 		return nil, err
 	}
 	_, err = file.Write(data)
-	if err = errors.Join(err, file.Close()); err != nil {
+	if err = cmp.Or(err, file.Close()); err != nil {
 		file.Discard()
 	}
 	return file, err

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -34,4 +36,19 @@ func choiceFlag(command *cobra.Command, value *string, name, short, usage string
 func formatFlag(command *cobra.Command, value *string, formats ...string) {
 	*value = formats[0]
 	choiceFlag(command, value, "format", "T", "output format", formats...)
+}
+
+// count is a flag that takes a number of things. It is 0 when not given.
+type count uint
+
+func (c *count) String() string { return fmt.Sprint(uint(*c)) }
+func (c *count) Type() string   { return "N" }
+
+func (c *count) Set(value string) error {
+	n, err := strconv.ParseUint(value, 10, 0)
+	if err != nil || n == 0 {
+		return errors.New("give a whole number above 0")
+	}
+	*c = count(n)
+	return nil
 }

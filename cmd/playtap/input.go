@@ -41,6 +41,10 @@ func (f *inputFlags) all(command *cobra.Command, args []string) ([]input, error)
 	switch {
 	case len(paths) == 0:
 		return nil, usageError(command, "name a capture file, or - for standard input")
+	case slices.Contains(paths, ""):
+		return nil, usageError(command, "a file name is empty")
+	case slices.Contains(paths[slices.Index(paths, standardInput)+1:], standardInput):
+		return nil, usageError(command, "standard input can be read only once")
 	case f.join && len(paths) > 1 && slices.Contains(paths, standardInput):
 		return nil, usageError(command, "--join needs files, not standard input")
 	case f.join:
@@ -96,6 +100,9 @@ func (in input) open() (source, error) {
 	switch {
 	case len(in) > 1:
 		joined, err := capture.Join(in...)
+		if several, ok := err.(interface{ Unwrap() []error }); ok {
+			err = fmt.Errorf("none of the %d files can be read: %w", len(in), several.Unwrap()[0])
+		}
 		return source{joined, -1, func() {}}, err
 	case in[0] == standardInput && term.IsTerminal(int(os.Stdin.Fd())):
 		return source{}, errors.New("standard input is a terminal; pipe a capture in, or name a file")
@@ -117,6 +124,23 @@ func (in input) open() (source, error) {
 	return opened, nil
 }
 
+// openUnless is open that an interrupt can end: a pipe may never send its header.
+func (in input) openUnless(interrupt <-chan struct{}) (source, error) {
+	var opened source
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		opened, err = in.open()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return opened, err
+	case <-interrupt:
+		return source{}, errInterrupted
+	}
+}
+
 // pass is one run of the analyzer over an input.
 type pass struct {
 	dissector.Options
@@ -131,7 +155,7 @@ var errStop = errors.New("stop")
 // analyze reads the input. An interrupt is the normal end of a pipe, which may
 // never end otherwise, and a failure for a file.
 func (in input) analyze(ctx context.Context, p pass) (*report.Report, error) {
-	opened, err := in.open()
+	opened, err := in.openUnless(ctx.Done())
 	if err != nil {
 		return nil, err
 	}
@@ -142,7 +166,7 @@ func (in input) analyze(ctx context.Context, p pass) (*report.Report, error) {
 		bar.advance(batch)
 		if batch.Damage != nil && !p.noWarnings {
 			bar.clear()
-			warn("%s: %s; using the packets before that", in, batch.Damage)
+			in.warnOfDamage(batch.Damage)
 		}
 		if p.afterBatch != nil {
 			return p.afterBatch(batch)
@@ -159,6 +183,14 @@ func (in input) analyze(ctx context.Context, p pass) (*report.Report, error) {
 	result := analyzer.Finish()
 	result.File = in.String()
 	return result, nil
+}
+
+func (in input) warnOfDamage(damage *capture.Damage) {
+	if len(in) > 1 {
+		warn("%s; skipping the rest of that file", damage)
+	} else {
+		warn("%s: %s; using the packets before that", in, damage)
+	}
 }
 
 // warnOfCapture repeats what is wrong with the capture itself, for commands whose

@@ -33,7 +33,8 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends the process, even if it is stuck.
 	context.AfterFunc(ctx, stop)
-	err := rootCommand().ExecuteContext(ctx)
+	root := rootCommand()
+	err := explainUnknownCommand(root, root.ExecuteContext(ctx))
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		os.Exit(int(status))
 	} else if err != nil {
@@ -66,13 +67,9 @@ Exit status: 0 done, 1 a check failed, 2 the job could not be done.`,
 		DisableSuggestions: true,
 	}
 	root.SetVersionTemplate("playtap {{.Version}}\n")
-	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error { return usageError(command, "%v", err) })
 	root.AddCommand(analyzeCommand(), dumpCommand(), extractCommand())
+	tidyUsage(root)
 	return root
-}
-
-func usageError(command *cobra.Command, format string, args ...any) error {
-	return fmt.Errorf("%s; see '%s --help'", fmt.Sprintf(format, args...), command.CommandPath())
 }
 
 func buildVersion() string {

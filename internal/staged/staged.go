@@ -29,10 +29,24 @@ func (f *File) Publish(path string, overwrite bool) error {
 	if err := f.Close(); err != nil && !errors.Is(err, fs.ErrClosed) {
 		return err
 	}
-	if _, err := os.Lstat(path); err == nil && !overwrite {
-		return fmt.Errorf("%s: %w", path, fs.ErrExist)
+	if !overwrite {
+		// A link, unlike a rename, cannot replace a file that has only just appeared.
+		// Not every file system has links.
+		if os.Link(f.Name(), path) == nil {
+			return os.Remove(f.Name())
+		}
+		if _, err := os.Lstat(path); err == nil {
+			return fmt.Errorf("%s: %w", path, fs.ErrExist)
+		}
 	}
-	return os.Rename(f.Name(), path)
+	if info, err := os.Lstat(path); err == nil && info.IsDir() {
+		return fmt.Errorf("cannot write %s: it is a directory", path)
+	}
+	err := os.Rename(f.Name(), path)
+	if linkErr, ok := errors.AsType[*os.LinkError](err); ok {
+		return fmt.Errorf("cannot write %s: %w", path, linkErr.Err)
+	}
+	return err
 }
 
 // Discard removes the file, unless it has been published.

@@ -2,6 +2,7 @@ package summary
 
 import (
 	"fmt"
+	"net/netip"
 	"strings"
 
 	"playtap/dissector/report"
@@ -45,7 +46,7 @@ func Clients(sessions []*report.Session) (tables []Table) {
 		index, known := indexes[title]
 		if !known {
 			index, indexes[title] = len(tables), len(tables)
-			tables = append(tables, newTable(title, numberColumns("#"), textColumns("Client"),
+			tables = append(tables, newTable(title, numberColumns("#"), nameColumns("Client"),
 				numberColumns("Length", "Msgs", "PONs", "Max RTT"), textColumns("Ended", "Worst")))
 		}
 		tables[index].add(fmt.Sprint(s.Number), s.Client, optional(s.Duration, prose.Seconds), prose.Number(s.MessageCount()),
@@ -65,11 +66,48 @@ func Transfers(sessions []*report.Session) Table {
 				status = "unfinished"
 			}
 			if transfer.SHA256 != "" {
-				hash = transfer.SHA256[:12]
+				hash = fmt.Sprintf("%.12s", transfer.SHA256)
 			}
 			t.add(fmt.Sprint(s.Number), Time(transfer.Time), status, prose.Number(transfer.Received), optional(transfer.Declared, prose.Number),
 				optional(transfer.Duration, prose.Seconds), rate(transfer.BytesPerSecond), hash)
 		}
 	}
 	return t
+}
+
+// Hashes gives in full the hashes that Transfers shortens, each once.
+func Hashes(sessions []*report.Session) Table {
+	t, seen := newTable("Complete maps", numberColumns("Bytes"), textColumns("SHA-256")), map[string]bool{"": true}
+	for _, s := range sessions {
+		for _, transfer := range s.Transfers {
+			if !seen[transfer.SHA256] {
+				seen[transfer.SHA256] = true
+				t.add(prose.Number(transfer.Received), transfer.SHA256)
+			}
+		}
+	}
+	return t
+}
+
+// alias is how one server's frames name a client.
+type alias struct{ server, address string }
+
+// ipv6Clients finds the clients behind the 127.0.0.1 that a frame holds for an
+// IPv6 address. It gives "" where several share a port.
+func ipv6Clients(sessions []*report.Session) map[alias]string {
+	clients := map[alias]string{}
+	for _, s := range sessions {
+		if s.OpenCity == nil {
+			continue
+		}
+		if client, err := netip.ParseAddrPort(s.Client); err == nil && client.Addr().Is6() {
+			key := alias{s.Server, fmt.Sprint("127.0.0.1:", client.Port())}
+			if other, taken := clients[key]; taken && other != s.Client {
+				clients[key] = ""
+			} else {
+				clients[key] = s.Client
+			}
+		}
+	}
+	return clients
 }

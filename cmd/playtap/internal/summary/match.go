@@ -50,7 +50,7 @@ func matchFacts(s *report.Session) (facts []string) {
 }
 
 func players(s *report.Session) Table {
-	t := newTable("Players", numberColumns("ID"), textColumns("Name", "Address"))
+	t := newTable("Players", numberColumns("ID"), nameColumns("Name", "Address"))
 	if len(s.Senders) > 0 {
 		t.Columns = append(t.Columns, numberColumns("Sent", "Lost", "Dup", "Late", "Asks", "Rate")...)
 	}
@@ -79,7 +79,7 @@ func players(s *report.Session) Table {
 
 // links is in order of ids while it is short, and otherwise worst first.
 func links(s *report.Session) Table {
-	t := newTable("Links", textColumns("From", "To"), numberColumns("Sent", "Lost", "Repaired", "Jitter", "Max silence"))
+	t := newTable("Links", nameColumns("From", "To"), numberColumns("Sent", "Lost", "Repaired", "Jitter", "Max silence"))
 	sorted := slices.Clone(s.Links)
 	if len(sorted) > 12 {
 		t.Title = "Links, worst first"
@@ -107,7 +107,7 @@ func Lost(link report.Link) string {
 }
 
 func stalls(s *report.Session) Table {
-	t := newTable("Stalls", numberColumns("Time", "Packet", "Frame", "Length"), textColumns("Waiting for", "Cause"))
+	t := newTable("Stalls", numberColumns("Time", "Packet", "Frame", "Length"), nameColumns("Waiting for"), textColumns("Cause"))
 	for _, stall := range s.Stalls {
 		length := prose.Seconds(float64(stall.MS) / 1e3)
 		if stall.Unresolved {
@@ -119,7 +119,7 @@ func stalls(s *report.Session) Table {
 }
 
 func departures(s *report.Session) Table {
-	t := newTable("Departures", numberColumns("Time", "Packet"), textColumns("Player", "From", "How"))
+	t := newTable("Departures", numberColumns("Time", "Packet"), nameColumns("Player"), textColumns("From", "How"))
 	for _, drop := range s.Drops {
 		from := "the lobby"
 		if drop.InGame {
@@ -137,7 +137,7 @@ func departures(s *report.Session) Table {
 }
 
 func cheats(s *report.Session) Table {
-	t := newTable("Cheats", numberColumns("Time", "Packet", "Frame"), textColumns("Player", "Cheat"))
+	t := newTable("Cheats", numberColumns("Time", "Packet", "Frame"), nameColumns("Player"), textColumns("Cheat"))
 	for _, cheat := range s.Cheats {
 		t.add(Time(cheat.Time), fmt.Sprint(cheat.Packet), fmt.Sprint(cheat.Frame), s.PlayerLabel(cheat.Player), fmt.Sprintf("%s (%d)", cheat.Name, cheat.Selector))
 	}

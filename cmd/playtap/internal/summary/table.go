@@ -1,6 +1,7 @@
 package summary
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -24,6 +25,15 @@ type Column struct {
 	Name    string
 	Numeric bool // aligned right
 	Wraps   bool // its cells are prose, which may take several lines
+	// Identifies says that its cells are names or addresses, which may differ only at the end.
+	Identifies bool
+}
+
+func nameColumns(names ...string) (columns []Column) {
+	for _, name := range names {
+		columns = append(columns, Column{Name: name, Identifies: true})
+	}
+	return columns
 }
 
 func numberColumns(names ...string) (columns []Column) {
@@ -150,19 +160,22 @@ func worst(s *report.Session) string {
 
 // Chat lists each line once, however many of the sessions saw it.
 func Chat(sessions []*report.Session) Table {
-	t := newTable("Chat", numberColumns("Time"), textColumns("Speaker"), []Column{{Name: "Text", Wraps: true}})
+	t := newTable("Chat", numberColumns("Time"), nameColumns("Speaker"), []Column{{Name: "Text", Wraps: true}})
 	type saying struct{ server, speaker, text string }
 	type sighting struct {
 		report.ChatLine
 		session *report.Session
 	}
 	var lines []sighting
+	clients := ipv6Clients(sessions)
 	for _, s := range sessions {
 		for _, line := range s.ChatLines {
+			line.Speaker = cmp.Or(clients[alias{s.Server, line.Speaker}], line.Speaker)
+			line.To = cmp.Or(clients[alias{s.Server, line.To}], line.To)
 			lines = append(lines, sighting{line, s})
 		}
 	}
-	slices.SortStableFunc(lines, func(a, b sighting) int { return int(a.Packet - b.Packet) })
+	slices.SortStableFunc(lines, func(a, b sighting) int { return cmp.Compare(a.Packet, b.Packet) })
 	first := map[saying]sighting{}
 	for _, line := range lines {
 		key := saying{line.session.Server, line.Speaker, line.Text}

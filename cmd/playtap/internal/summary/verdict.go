@@ -15,30 +15,74 @@ import (
 
 // Verdict answers "did anything go wrong?" in a sentence or two.
 func Verdict(r *report.Report) string {
-	var counts [report.Error + 1]int
-	troubled := map[*report.Session]bool{}
-	for _, finding := range r.Ranked() {
-		if counts[finding.Severity]++; finding.Severity > report.Note && finding.Session != nil {
-			troubled[finding.Session] = true
+	var inSessions, inCapture tally
+	inCapture.add(r.Findings)
+	troubled := 0
+	for _, session := range r.Sessions {
+		if inSessions.add(session.Findings); session.Worst() > report.Note {
+			troubled++
 		}
 	}
-	var problems []string
-	for _, severity := range []report.Severity{report.Error, report.Warning} {
-		if counts[severity] > 0 {
-			problems = append(problems, prose.Count(counts[severity], severity.String()))
-		}
-	}
+	var verdict string
 	switch {
 	case len(r.Sessions) == 0:
-		return "No OpenCity or POSTAL traffic was found."
-	case len(problems) == 0:
-		return "No problems in " + Sessions(r) + "."
-	case len(troubled) == 0:
-		return fmt.Sprintf("No problems in %s, but %s about the capture.", Sessions(r), prose.List(problems))
-	case len(troubled) < len(r.Sessions):
-		return fmt.Sprintf("%s in %s of %s.%s", prose.List(problems), prose.Number(len(troubled)), prose.Count(len(r.Sessions), "session"), stallVerdict(r))
+		verdict = "No OpenCity or POSTAL traffic was found."
+	case troubled == 0 && Aborted(r) > 0:
+		verdict = "No network or protocol faults in " + Sessions(r) + "."
+	case troubled == 0:
+		verdict = "No problems in " + Sessions(r) + "."
+	case troubled < len(r.Sessions):
+		verdict = fmt.Sprintf("%s in %s of %s.", inSessions, prose.Number(troubled), prose.Count(len(r.Sessions), "session"))
+	default:
+		verdict = fmt.Sprintf("%s in %s.", inSessions, Sessions(r))
 	}
-	return fmt.Sprintf("%s in %s.%s", prose.List(problems), Sessions(r), stallVerdict(r))
+	verdict += stallVerdict(r) + abortVerdict(r)
+	if problems := inCapture.String(); problems != "" {
+		verdict += " The capture itself has " + problems + "."
+	}
+	return verdict
+}
+
+// tally counts findings by severity.
+type tally [report.Error + 1]int
+
+func (t *tally) add(findings []report.Finding) {
+	for _, finding := range findings {
+		t[finding.Severity]++
+	}
+}
+
+// String leaves out notes, which are not problems.
+func (t tally) String() string {
+	var parts []string
+	for _, severity := range []report.Severity{report.Error, report.Warning} {
+		if t[severity] > 0 {
+			parts = append(parts, prose.Count(t[severity], severity.String()))
+		}
+	}
+	return prose.List(parts)
+}
+
+// Aborted counts the matches that their host aborted for an error. That is no
+// finding, since the error may have nothing to do with the network.
+func Aborted(r *report.Report) (count int) {
+	for _, session := range r.Sessions {
+		if session.Ended == report.EndError {
+			count++
+		}
+	}
+	return count
+}
+
+func abortVerdict(r *report.Report) string {
+	switch count := Aborted(r); {
+	case count == 0:
+		return ""
+	case len(r.Sessions) == 1:
+		return " The host aborted it for an error."
+	default:
+		return fmt.Sprintf(" %s %s aborted for an error.", prose.Count(count, "match"), prose.Pick(count, "was", "were"))
+	}
 }
 
 func stallVerdict(r *report.Report) string {

@@ -17,26 +17,6 @@ const Width = 80
 
 const gutter = 2
 
-// Wrap breaks escaped text into lines of at most width columns.
-func Wrap(text string, width int) (lines []string) {
-	line, used := "", 0
-	for word := range strings.SplitSeq(text, " ") {
-		size := uniseg.StringWidth(word)
-		if used > 0 && used+1+size > width {
-			lines, line, used = append(lines, line), "", 0
-		} else if used > 0 {
-			line, used = line+" ", used+1
-		}
-		for size > width {
-			head := prefix(word, max(width, 2))
-			lines, word = append(lines, head), word[len(head):]
-			size = uniseg.StringWidth(word)
-		}
-		line, used = line+word, used+size
-	}
-	return append(lines, line)
-}
-
 // prefix is as much of text as fits width.
 func prefix(text string, width int) string {
 	rest, state := text, -1
@@ -58,8 +38,29 @@ func Clip(text string, width int) string {
 	return prefix(text, width-1) + "…"
 }
 
+// clipMiddle is Clip for a name or an address, whose end tells it from others.
+func clipMiddle(text string, width int) string {
+	size := uniseg.StringWidth(text)
+	if size <= width {
+		return text
+	}
+	head := prefix(text, (width-1)/2)
+	tail, room := text[len(head):], width-1-uniseg.StringWidth(head)
+	for tail != "" && uniseg.StringWidth(tail) > room {
+		_, tail, _, _ = uniseg.FirstGraphemeClusterInString(tail, -1)
+	}
+	return head + "…" + tail
+}
+
 // Table lays out a table in at most width columns. The first line has the headings.
-func Table(t summary.Table, width int) (lines []string) {
+func Table(t summary.Table, width int) []string {
+	lines, _ := layOut(t, width, false)
+	return lines
+}
+
+// layOut is Table. If whole is set, a cell that does not fit takes several lines
+// and is not clipped.
+func layOut(t summary.Table, width int, whole bool) (lines []string, clipped bool) {
 	rows, widths := [][]string{nil}, make([]int, len(t.Columns))
 	for _, column := range t.Columns {
 		rows[0] = append(rows[0], column.Name)
@@ -75,9 +76,22 @@ func Table(t summary.Table, width int) (lines []string) {
 	}
 	narrow(t.Columns, widths, width)
 	for _, row := range rows {
-		lines = append(lines, tableRow(t.Columns, widths, row)...)
+		cells := make([][]string, len(row))
+		for i, cell := range row {
+			switch column := t.Columns[i]; {
+			case uniseg.StringWidth(cell) <= widths[i]:
+				cells[i] = []string{cell}
+			case column.Wraps || whole:
+				cells[i] = Wrap(cell, widths[i])
+			case column.Identifies:
+				cells[i], clipped = []string{clipMiddle(cell, widths[i])}, true
+			default:
+				cells[i], clipped = []string{Clip(cell, widths[i])}, true
+			}
+		}
+		lines = append(lines, tableRow(t.Columns, widths, cells)...)
 	}
-	return lines
+	return lines, clipped
 }
 
 // narrow takes room from the widest text column until the table fits. Numbers
@@ -101,25 +115,26 @@ func narrow(columns []summary.Column, widths []int, width int) {
 	}
 }
 
-func tableRow(columns []summary.Column, widths []int, row []string) []string {
-	var line strings.Builder
-	var more []string
-	indent := 0
-	for i, cell := range row {
-		if columns[i].Wraps {
-			wrapped := Wrap(cell, widths[i])
-			for _, rest := range wrapped[1:] {
-				more = append(more, strings.Repeat(" ", indent)+rest)
-			}
-			cell = wrapped[0]
-		}
-		cell = Clip(cell, widths[i])
-		padding := strings.Repeat(" ", max(widths[i]-uniseg.StringWidth(cell), 0))
-		if columns[i].Numeric {
-			cell, padding = padding+cell, ""
-		}
-		line.WriteString(cell + padding + strings.Repeat(" ", gutter))
-		indent += widths[i] + gutter
+// tableRow puts the lines of a row's cells side by side.
+func tableRow(columns []summary.Column, widths []int, cells [][]string) (lines []string) {
+	height := 1
+	for _, cell := range cells {
+		height = max(height, len(cell))
 	}
-	return append([]string{strings.TrimRight(line.String(), " ")}, more...)
+	for n := range height {
+		var line strings.Builder
+		for i, cell := range cells {
+			part := ""
+			if n < len(cell) {
+				part = cell[n]
+			}
+			padding := strings.Repeat(" ", max(widths[i]-uniseg.StringWidth(part), 0))
+			if columns[i].Numeric {
+				part, padding = padding+part, ""
+			}
+			line.WriteString(part + padding + strings.Repeat(" ", gutter))
+		}
+		lines = append(lines, strings.TrimRight(line.String(), " "))
+	}
+	return lines
 }

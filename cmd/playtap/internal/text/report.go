@@ -66,12 +66,12 @@ func Report(out io.Writer, r *report.Report, style Style) error {
 	paint := Green
 	if r.Worst() > report.Note {
 		paint = PaintOf(r.Worst())
-	} else if len(r.Sessions) == 0 {
+	} else if len(r.Sessions) == 0 || summary.Aborted(r) > 0 {
 		paint = Bold
 	}
 	p.paragraph(0, paint, summary.Verdict(r))
 	if r.File != "" {
-		p.paragraph(0, Faint, r.File+": "+summary.Extent(r))
+		p.source(r.File, summary.Extent(r))
 	}
 	if len(r.Sessions) == 0 {
 		p.paragraph(0, Plain, summary.Contents(r))
@@ -88,6 +88,16 @@ func (p *page) paragraph(indent int, paint Paint, text string) {
 	for _, line := range Wrap(safe.Text(text), Width-indent) {
 		p.WriteString(strings.Repeat(" ", indent) + p.Paint(paint, line) + "\n")
 	}
+}
+
+// source takes one line if it can, and otherwise breaks after the file's name.
+func (p *page) source(file, extent string) {
+	if both := file + ": " + extent; len(Wrap(safe.Text(both), Width)) == 1 {
+		p.paragraph(0, Faint, both)
+		return
+	}
+	p.paragraph(0, Faint, file+":")
+	p.paragraph(2, Faint, extent)
 }
 
 func (p *page) heading(text string) {
@@ -146,6 +156,9 @@ func (p *page) sessions(all []*report.Session) {
 		p.rows(0, table)
 	}
 	p.table(0, summary.Transfers(cities))
+	if p.All {
+		p.table(0, summary.Hashes(cities))
+	}
 	p.table(0, summary.Chat(cities))
 }
 
@@ -162,7 +175,9 @@ func (p *page) rows(indent int, t summary.Table) {
 	}
 	p.WriteByte('\n')
 	p.paragraph(indent, Bold, t.Title)
-	for i, line := range Table(t, Width-2) {
+	lines, clipped := layOut(t, Width-2, p.All)
+	p.omitted = p.omitted || clipped
+	for i, line := range lines {
 		if i == 0 {
 			line = p.Paint(Faint, line)
 		}
