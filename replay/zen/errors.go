@@ -1,0 +1,32 @@
+package zen
+
+import (
+	"errors"
+	"fmt"
+
+	"playtap/dissector/opencity"
+)
+
+// Errors that callers can branch on, with errors.Is.
+var (
+	ErrNoClient = errors.New("no such client has joined")
+	ErrTooLong  = fmt.Errorf("a message holds at most %d bytes", opencity.MaxChat)
+	ErrTimeout  = errors.New("timed out")
+	ErrClosed   = errors.New("the connection is closed")
+	ErrServing  = errors.New("the node runs a server already")
+)
+
+var errLegacy = fmt.Errorf("the legacy protocol can only connect and disconnect: %w", errors.ErrUnsupported)
+
+// RefusedError is an NCK.
+type RefusedError struct {
+	Request opencity.Command
+	Reason  string // as the server wrote it; may be empty
+}
+
+func (e *RefusedError) Error() string {
+	if e.Reason == "" {
+		return fmt.Sprintf("the server refused %v", e.Request)
+	}
+	return fmt.Sprintf("the server refused %v: %q", e.Request, e.Reason)
+}

@@ -1,0 +1,64 @@
+package zen
+
+import (
+	"playtap/dissector/field"
+	"playtap/dissector/opencity"
+)
+
+// cooperatingByte follows the version in the CNT of a client that is no visitor.
+const cooperatingByte = 1
+
+// reader cuts what arrives on one path into frames. It keeps at most one frame's
+// bytes, which opencity.MaxOversize bounds.
+type reader struct {
+	splitter opencity.Splitter
+	rest     []byte
+}
+
+// stream calls visit with each frame that data completes, until it returns false.
+func (r *reader) stream(data []byte, visit func(*opencity.Frame) bool) error {
+	var frame opencity.Frame
+	for data = r.after(data); ; {
+		advance, whole, err := r.splitter.Split(data)
+		if err != nil || advance == 0 {
+			r.rest = append(r.rest[:0], data...)
+			return err
+		}
+		if data = data[advance:]; whole != nil {
+			if err := frame.Decode(whole); err != nil || !visit(&frame) {
+				return err
+			}
+		}
+	}
+}
+
+// legacy is stream for the legacy format.
+func (r *reader) legacy(data []byte, visit func(opencity.Command) bool) {
+	var frame opencity.LegacyFrame
+	for data = r.after(data); frame.Decode(data) == nil; data = data[opencity.LegacySize:] {
+		if !visit(frame.Command()) {
+			return
+		}
+	}
+	r.rest = append(r.rest[:0], data...)
+}
+
+// after puts data behind the bytes that were left over.
+func (r *reader) after(data []byte) []byte {
+	if len(r.rest) == 0 {
+		return data
+	}
+	r.rest = append(r.rest, data...)
+	return r.rest
+}
+
+func legacyFrame(command opencity.Command) []byte {
+	frame := opencity.NewLegacyFrame(command)
+	return frame.Append(nil)
+}
+
+// textOf reads a reason or a description, which a C program may end with NUL.
+func textOf(frame *opencity.Frame) string { return string(field.BeforeNUL(frame.Data)) }
+
+// fit is as much of text as a frame holds.
+func fit(text string) []byte { return []byte(text[:min(len(text), opencity.MaxData)]) }
