@@ -24,11 +24,12 @@ type controlStream struct {
 // expectControl takes a SYN. To a known host it is a player's, even if nothing
 // ever answers it.
 func (a *Analyzer) expectControl(c *conn) {
-	if m := a.matches.byServer[c.flow.Dst]; m != nil && !m.Over() {
+	if m := a.matchOfHost(c.flow.Dst); m != nil && !m.Over() {
 		a.adopt(c, a.attachControl(c, 0))
 	} else if c.flow.Dst.Port == postal.DefaultPort {
+		drops := a.env.Drops
 		c.timer.Fire = func() {
-			if !c.answered {
+			if !c.answered && a.env.Drops == drops {
 				a.health.Raise(report.ConnectTimeout, uint64(c.first.Packet), c.first,
 					"The client at %s had no answer from %s, POSTAL's port, for 10 s", c.flow.Src, c.flow.Dst)
 			}
@@ -39,11 +40,11 @@ func (a *Analyzer) expectControl(c *conn) {
 
 func (a *Analyzer) attachControl(c *conn, client int) application {
 	flow := c.flowFrom(client)
-	m := a.matches.byServer[flow.Dst]
+	m := a.matchOfHost(flow.Dst)
 	if !c.handshake {
 		m = a.matchOfConn(flow)
 	}
-	if m == nil || c.handshake && m.Over() {
+	if m == nil || c.handshake && m.Over() && !m.AbortedAfter(c.first) {
 		if m = a.newMatch(flow.Dst.Port, c.first); m == nil {
 			return nil
 		}

@@ -1,6 +1,7 @@
 package dissector
 
 import (
+	"bytes"
 	"slices"
 
 	"playtap/dissector/opencity"
@@ -41,7 +42,7 @@ func (c *conn) head(side int) head {
 		} else {
 			h.data = append(h.data, chunk.Data...)
 		}
-		h.sliced, h.closed, h.total = h.sliced+int(chunk.Sliced), chunk.Closed, h.total+len(chunk.Data)
+		h.sliced, h.closed, h.total = h.sliced+int(chunk.Sliced), chunk.Closed || c.ended, h.total+len(chunk.Data)
 	}
 	return h
 }
@@ -191,14 +192,23 @@ const joinedAddressHeader = "\x00\x00\x00\x01\x00\x00\x00\x10\x00\x02"
 
 // isTelling reports whether a message has enough fixed bytes to rule out chance.
 func isTelling(message *postal.Control, data []byte) bool {
-	switch o := message.Options; message.Type {
+	o := message.Options
+	saneOptions := uint16(o.Difficulty) <= 11 && uint16(o.Rejuvenate|o.CoopLevels|o.CoopMode) <= 1
+	switch message.Type {
 	case postal.Login, postal.LoginAccept:
 		return message.Magic == postal.Magic
 	case postal.Joined:
 		return message.ID < postal.MaxPlayers && string(data[2:12]) == joinedAddressHeader
 	case postal.SetupGame:
-		return message.Level == -1 && message.LevelName != "" && uint16(o.Difficulty) <= 11 &&
-			uint16(o.Rejuvenate|o.CoopLevels|o.CoopMode) <= 1
+		return message.Level == -1 && message.LevelName != "" && saneOptions
+	case postal.StartGame:
+		return message.ID < postal.MaxPlayers && saneOptions && message.Lag <= postal.MaxLag &&
+			message.MaxFrameMS >= 33 && message.MaxFrameMS <= 200 && message.LevelName == ""
+	case postal.Chat:
+		// A typed line reads "[name] text", and the server pads it with zeros.
+		text := bytes.TrimRight(data[2:], "\x00")
+		return bytes.HasPrefix(text, []byte("[")) && bytes.Contains(text, []byte("] ")) &&
+			!bytes.Contains(text, []byte{0}) && data[len(data)-1] == 0
 	}
 	return false
 }

@@ -65,11 +65,16 @@ func (m *match) pruneConns() {
 }
 
 func (a *Analyzer) releaseMatch(m *match) {
-	state := &a.matches
 	m.done = true
 	for _, c := range slices.SortedFunc(maps.Keys(m.conns), func(a, b *conn) int { return cmp.Compare(a.first.Packet, b.first.Packet) }) {
 		a.forgetConn(c)
 	}
+	a.vacate(m)
+}
+
+// vacate frees a match's addresses for another.
+func (a *Analyzer) vacate(m *match) {
+	state := &a.matches
 	a.dropRoutes(m)
 	for _, endpoint := range m.addresses {
 		forget(state.byAddress, endpoint, m)
@@ -86,7 +91,23 @@ func forget[K comparable](table map[K]*match, key K, m *match) {
 }
 
 func (a *Analyzer) setServer(m *match, server capture.Endpoint) {
+	if m.Server != server {
+		// The host is a player too, and the first to connect.
+		a.addAddress(m, capture.Endpoint{IP: server.IP, Port: m.Base + postal.PeerPortOffset})
+	}
 	m.Server, a.matches.byServer[server] = server, m
+}
+
+// matchOfHost finds the match that a host runs, also if only its peer datagrams
+// have been seen.
+func (a *Analyzer) matchOfHost(server capture.Endpoint) *match {
+	if m := a.matches.byServer[server]; m != nil {
+		return m
+	}
+	if m := a.matchOfConn(capture.Flow{Src: server, Dst: server}); m != nil && m.Playing() {
+		return m
+	}
+	return nil
 }
 
 func (a *Analyzer) addAddress(m *match, endpoint capture.Endpoint) {
@@ -124,9 +145,11 @@ func (a *Analyzer) matchOfConn(flow capture.Flow) *match {
 		return nil
 	}
 	for id := range uint16(postal.MaxPlayers) {
-		m := a.matches.byAddress[capture.Endpoint{IP: flow.Src.IP, Port: flow.Dst.Port + postal.PeerPortOffset + id}]
-		if m != nil && m.Base == flow.Dst.Port && m.Server == (capture.Endpoint{}) {
-			return m
+		for _, ip := range [][16]byte{flow.Src.IP, flow.Dst.IP} {
+			m := a.matches.byAddress[capture.Endpoint{IP: ip, Port: flow.Dst.Port + postal.PeerPortOffset + id}]
+			if m != nil && m.Base == flow.Dst.Port && m.Server == (capture.Endpoint{}) {
+				return m
+			}
 		}
 	}
 	return nil

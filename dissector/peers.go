@@ -28,6 +28,7 @@ type heldDatagram struct {
 	flow    capture.Flow
 	chunk   capture.Chunk
 	packets []int64
+	drops   uint32 // the capture's, at that time
 }
 
 // baseOf derives the base port from a datagram's ports, if they fit its sender.
@@ -42,10 +43,20 @@ func plausiblePeer(header *postal.PeerHeader, chunk *capture.Chunk) bool {
 	if !header.Request && header.Wanted != 0 || size > postal.PeerHeaderSize+postal.MaxEntries*postal.Wide.EntrySize() {
 		return false
 	}
-	if chunk.Sliced > 0 {
-		return postal.Wide.Fits(size) || postal.Narrow.Fits(size)
+	for _, width := range []postal.Width{postal.Wide, postal.Narrow} {
+		cut := (len(chunk.Data) - postal.PeerHeaderSize) % width.EntrySize()
+		if width.Fits(size) && width.Plausible(chunk.Data[:len(chunk.Data)-cut]) {
+			return true
+		}
 	}
-	return postal.Wide.Plausible(chunk.Data) || postal.Narrow.Plausible(chunk.Data)
+	return false
+}
+
+// holdsInputs rules out a counter followed by zeros: even an idle player's
+// entries are not zero.
+func holdsInputs(chunk *capture.Chunk) bool {
+	entries := chunk.Data[postal.PeerHeaderSize:]
+	return len(bytes.TrimLeft(entries, "\x00")) > 0 || chunk.Sliced > 0 && len(entries) < postal.Wide.EntrySize()
 }
 
 // matchOfPeer finds a datagram's match by either end. A NAT may have changed the
@@ -67,7 +78,7 @@ func (a *Analyzer) matchOfPeer(d *heldDatagram) *match {
 
 // routePeer takes the first datagram of a flow.
 func (a *Analyzer) routePeer(header *postal.PeerHeader, packet *capture.Packet, segment *capture.Segment) {
-	d := heldDatagram{header: *header, flow: segment.Flow, chunk: capture.ChunkOf(packet, segment, a.env.Now)}
+	d := heldDatagram{header: *header, flow: segment.Flow, chunk: capture.ChunkOf(packet, segment, a.env.Now), drops: a.env.Drops}
 	m := a.matchOfPeer(&d)
 	base, portsFit := baseOf(header, d.flow)
 	if m == nil && !(portsFit && plausiblePeer(header, &d.chunk)) {
@@ -96,11 +107,11 @@ func (a *Analyzer) holdSuspect(d heldDatagram) (proved bool) {
 	if n := len(s.datagrams); n > 0 && !continues(&s.datagrams[n-1], &d) {
 		a.releaseSuspect(s)
 	}
-	ids, inputs := map[postal.Seq]bool{d.header.ID: true}, len(d.chunk.Data)+int(d.chunk.Sliced) > postal.PeerHeaderSize
+	ids := map[postal.Seq]bool{d.header.ID: true}
 	for _, held := range s.datagrams {
 		ids[held.header.ID] = true
 	}
-	if len(ids) >= proofDatagrams && inputs {
+	if len(ids) >= proofDatagrams && holdsInputs(&d.chunk) {
 		return true
 	}
 	if len(s.datagrams) == 4*proofDatagrams {
@@ -148,9 +159,12 @@ func (a *Analyzer) replaySuspects(m *match, d heldDatagram) {
 	slices.SortFunc(all, func(a, b heldDatagram) int { return cmp.Compare(a.chunk.Packet, b.chunk.Packet) })
 	all = slices.CompactFunc(all, func(a, b heldDatagram) bool { return a.chunk.Packet == b.chunk.Packet })
 	m.Touch(&all[0].chunk.At)
+	drops := a.env.Drops
 	for i := range all {
+		a.env.Drops = all[i].drops
 		a.passPeer(m, &all[i])
 	}
+	a.env.Drops = drops
 }
 
 func (a *Analyzer) passPeer(m *match, d *heldDatagram) {

@@ -28,6 +28,7 @@ type stranger struct {
 	backlog     []backlogged
 	backlogSize int
 	packets     []int64
+	ended       bool // by a reset, or with the capture
 	dismissed   bool
 }
 

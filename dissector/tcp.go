@@ -173,8 +173,11 @@ func (a *Analyzer) deliver(c *conn, side int, chunk *capture.Chunk) {
 
 func (a *Analyzer) closeSide(c *conn, side int, reset bool, at capture.Moment) {
 	if c.app == nil {
-		a.dismiss(c)
-		return
+		// A legacy refusal is known by the close that follows it.
+		if c.ended = true; len(c.backlog) == 0 || !a.identify(c) || c.app == nil {
+			a.dismiss(c)
+			return
+		}
 	}
 	if c.closed[side] {
 		return
@@ -290,6 +293,7 @@ func (a *Analyzer) finishTCP() {
 	for _, c := range conns {
 		// A match that was recognised after the connection's last bytes may own it.
 		if a.settle(c); c.app == nil && len(c.backlog) > 0 {
+			c.ended = true
 			a.identify(c)
 		}
 	}

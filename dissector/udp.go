@@ -25,6 +25,11 @@ func (a *Analyzer) datagram(packet *capture.Packet, segment *capture.Segment) {
 			a.routePeer(&header, packet, segment)
 			return
 		}
+		if header.First == 0 && known.link.Rematch(&header, a.env.Now.Clock) {
+			a.vacate(a.open[known.link.Match.ID].(*match))
+			a.routePeer(&header, packet, segment)
+			return
+		}
 		result := known.link.Datagram(&header, data, len(data)+int(segment.Missing), &a.env.Now)
 		if a.options.OnMessage != nil {
 			chunk := capture.ChunkOf(packet, segment, a.env.Now)

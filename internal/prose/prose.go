@@ -70,7 +70,7 @@ func Bytes(n float64) string {
 		return fmt.Sprintf("%.0f B", n)
 	}
 	unit := 0
-	for n /= 1000; n >= 1000 && unit < 3; n /= 1000 {
+	for n /= 1000; n >= 999.95 && unit < 3; n /= 1000 {
 		unit++
 	}
 	return fmt.Sprintf("%.1f %cB", n, "kMGT"[unit])

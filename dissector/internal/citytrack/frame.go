@@ -13,7 +13,7 @@ import (
 // the command that is answered; otherwise that is Unknown.
 func (s *Session) Frame(from Side, f *opencity.Frame, size int, at capture.Moment) (track.Reply, opencity.Command) {
 	s.count(from, f.Command, size, f.Dialect.LittleEndian, &at)
-	s.keepalive.activity = at
+	s.breakSilence(at)
 	faulty := s.checkRules(from, f, at)
 	if from == s.client {
 		s.claimed = f.Source
@@ -52,6 +52,7 @@ func (s *Session) Frame(from Side, f *opencity.Frame, size int, at capture.Momen
 func (s *Session) Legacy(from Side, f *opencity.LegacyFrame, at capture.Moment) {
 	command := f.Command()
 	s.count(from, command, opencity.LegacySize, !f.BigEndian, &at)
+	s.perhapsGone = false
 	switch fromClient := from == s.client; {
 	case command == opencity.Unknown:
 		s.Raise(report.ProtocolUnknownCommand, uint64(from), at, "%s sent the unknown opcode %d", s.subject(from), f.Opcode)

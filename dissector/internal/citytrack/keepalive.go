@@ -17,6 +17,7 @@ const silenceLimit = opencity.IdleBeforePing + 2*time.Second
 type pin struct {
 	at      capture.Moment
 	overdue bool // reported as unanswered, until a late PON says otherwise
+	excused bool // its PON may be among packets that the kernel dropped
 }
 
 type keepalive struct {
@@ -26,11 +27,40 @@ type keepalive struct {
 	reported int64          // the packet after which a silence was last reported
 }
 
+func (p pin) settled() bool { return p.overdue || p.excused }
+
+// excuse waives the deadlines that run now, until the next message.
+func (k *keepalive) excuse() {
+	k.reported = k.activity.Packet
+	for i := range k.pins {
+		k.pins[i].excused = true
+	}
+}
+
+func (s *Session) breakSilence(at capture.Moment) {
+	k := &s.keepalive
+	if s.dropped != nil && s.awaitsPing() && at.Clock-k.activity.Clock > silenceLimit {
+		s.unprobed = new(k.activity)
+	}
+	k.activity = at
+}
+
+// awaitsPing reports whether a long silence would be the server's fault.
+func (s *Session) awaitsPing() bool {
+	k := &s.keepalive
+	return s.state == joined && !s.closed && !s.perhapsGone && s.Protocol == report.ProtocolOpenCity &&
+		len(k.pins) == 0 && k.reported != k.activity.Packet
+}
+
+func (s *Session) reportSilence(since capture.Moment) {
+	s.Raise(report.KeepaliveNotSent, 0, since, "The server sent no PIN to %s in over 17 s of silence; one is due after 15 s", s.name(s.client))
+}
+
 func (s *Session) ping(at capture.Moment) {
 	k := &s.keepalive
 	k.trips.Sent++
 	// A PON that follows is far likelier to answer the new PIN.
-	k.pins = slices.DeleteFunc(k.pins, func(p pin) bool { return p.overdue })
+	k.pins = slices.DeleteFunc(k.pins, pin.settled)
 	if len(k.pins) < maxPending {
 		k.pins = append(k.pins, pin{at: at})
 	}
@@ -57,12 +87,11 @@ func (s *Session) pong(at capture.Moment) track.Reply {
 func (s *Session) keepaliveDeadline() time.Duration {
 	k := &s.keepalive
 	for _, p := range k.pins {
-		if !p.overdue {
+		if !p.settled() {
 			return p.at.Clock + opencity.ReplyDeadline
 		}
 	}
-	expected := s.state == joined && s.dropped == nil && !s.closed && s.Protocol == report.ProtocolOpenCity
-	if !expected || len(k.pins) > 0 || k.reported == k.activity.Packet {
+	if s.dropped != nil || !s.awaitsPing() {
 		return track.Never
 	}
 	return k.activity.Clock + silenceLimit
@@ -71,7 +100,7 @@ func (s *Session) keepaliveDeadline() time.Duration {
 func (s *Session) expireKeepalive() {
 	k := &s.keepalive
 	for i := range k.pins {
-		if p := &k.pins[i]; !p.overdue && s.Env.Past(p.at.Clock+opencity.ReplyDeadline) {
+		if p := &k.pins[i]; !p.settled() && s.Env.Past(p.at.Clock+opencity.ReplyDeadline) {
 			p.overdue = true
 			s.Raise(report.KeepaliveNoReply, 0, p.at, "%s did not answer a PIN within 2 s", s.subject(s.client))
 			s.drop(p.at)
@@ -79,6 +108,6 @@ func (s *Session) expireKeepalive() {
 	}
 	if s.Env.Past(s.keepaliveDeadline()) {
 		k.reported = k.activity.Packet
-		s.Raise(report.KeepaliveNotSent, 0, k.activity, "The server sent no PIN to %s in over 17 s of silence; one is due after 15 s", s.name(s.client))
+		s.reportSilence(k.activity)
 	}
 }

@@ -26,15 +26,20 @@ type membership struct {
 	closed bool // TCP
 	// dropped is when the rules called for a drop. That sends no message, so it
 	// stands only until the server speaks again.
-	dropped       *capture.Moment
-	goodbye       *capture.Moment // a DNT that waits for its ACK
-	unseenGoodbye bool            // a DNT may be among lost bytes
+	dropped *capture.Moment
+	// unprobed starts a long silence since then, a fault if there was no drop.
+	unprobed *capture.Moment
+	goodbye  *capture.Moment // a DNT that waits for its ACK
+	// perhapsGone says that a DNT or a refusal may be outside the capture. It
+	// lasts until a message shows that the client is still there.
+	perhapsGone   bool
 	lastBroadcast *capture.Moment
 
 	// early is a first command that was no CNT. On UDP it takes more packets to
 	// tell a client that is too early from a capture that is too late.
 	early        *capture.Moment
 	earlyCommand opencity.Command
+	served       bool // the server has sent something other than NCK
 }
 
 // Over reports whether a CNT on the same UDP endpoints starts a new session.
@@ -42,49 +47,68 @@ func (s *Session) Over() bool { return s.state == left || s.state == refused || 
 
 // clientSpeaks reports whether the command comes while the client is not joined.
 func (s *Session) clientSpeaks(command opencity.Command, at capture.Moment) (premature bool) {
+	s.perhapsGone = false
 	switch {
 	case command == opencity.CNT:
 		if s.early != nil && s.counts[opencity.CNT] == 1 {
-			s.Retract(report.CaptureMidstream, 0)
 			s.beforeConnect()
 		}
 		if s.state != joined || s.counts[opencity.CNT] == 1 {
 			s.state = connecting
 		}
 		return false
-	case s.state != fresh:
-	case !s.start.TCP && (command == opencity.ACK || command == opencity.PON || command == opencity.DAT):
-		s.midstream() // these answer something that the server sent earlier
-	case s.early == nil && !s.Has(report.ProtocolBeforeConnect):
+	case s.state == fresh && s.early == nil && !s.Has(report.ProtocolBeforeConnect):
 		s.early, s.earlyCommand = new(at), command
 		if s.start.TCP {
 			s.beforeConnect()
+		} else if command == opencity.ACK || command == opencity.PON || command == opencity.DAT {
+			s.midstream() // these answer something that the server sent earlier
 		}
+		return true
 	}
 	return s.state != joined || s.dropped != nil
 }
 
 // serverSpeaks takes any frame from the server but NCK.
 func (s *Session) serverSpeaks(f *opencity.Frame, at capture.Moment) {
-	if s.state == fresh && !s.start.TCP && !s.Has(report.ProtocolBeforeConnect) {
+	if s.served = true; s.counts[opencity.CNT] == 0 && !s.start.TCP && (s.state == fresh || s.Has(report.ProtocolBeforeConnect)) {
+		// An NCK before this turned down a command, not the client.
+		s.Retract(report.ProtocolBeforeConnect, 0)
 		s.midstream()
+	}
+	if f.Command != opencity.ACK {
+		s.perhapsGone = false
 	}
 	if f.Command == opencity.PIN || f.Command == opencity.MSG {
 		s.early = nil // only a joined client gets these
 	}
 	// The copy of the broadcast before a flood may still be on its way.
 	if s.dropped != nil && !(f.Command == opencity.MSG && at.Clock-s.dropped.Clock < time.Second) {
-		s.dropped = nil
+		if s.unprobed != nil {
+			s.reportSilence(*s.unprobed)
+		}
+		s.dropped, s.unprobed = nil, nil
+	}
+}
+
+// rejected takes the server's NCK to any command but CNT.
+func (s *Session) rejected() {
+	if s.early != nil && !s.served {
+		s.state, s.goodbye = fresh, nil
+		s.beforeConnect()
 	}
 }
 
 func (s *Session) beforeConnect() {
+	s.Retract(report.CaptureMidstream, 0)
 	s.Raise(report.ProtocolBeforeConnect, 0, *s.early, "%s sent %s before CNT", s.subject(s.client), s.earlyCommand)
 	s.early = nil
 }
 
 func (s *Session) midstream() {
-	s.state = joined
+	if s.state == fresh {
+		s.state = joined
+	}
 	s.Raise(report.CaptureMidstream, 0, s.First, "%s", s.midstreamText())
 }
 
@@ -109,7 +133,9 @@ func (s *Session) leave(at capture.Moment) {
 	if s.state == fresh && !s.start.TCP && !s.Has(report.ProtocolBeforeConnect) {
 		s.midstream()
 	}
-	s.state, s.early = left, nil
+	if s.state = left; s.earlyCommand != opencity.DNT {
+		s.early = nil
+	}
 	if s.goodbye == nil {
 		s.goodbye = &at
 	}
@@ -132,7 +158,7 @@ func (s *Session) expireGoodbye() {
 
 // Close takes a FIN or a reset.
 func (s *Session) Close(from Side, reset bool, at capture.Moment) {
-	if s.state == joined && !s.closed && !s.unseenGoodbye {
+	if s.state == joined && !s.closed && !s.perhapsGone {
 		verb := "closed"
 		if reset {
 			verb = "reset"

@@ -7,7 +7,6 @@ import (
 	"playtap/dissector/field"
 	"playtap/dissector/internal/track"
 	"playtap/dissector/opencity"
-	"playtap/dissector/report"
 )
 
 // maxPending bounds the requests that wait for a reply; the oldest is forgotten.
@@ -17,6 +16,7 @@ type request struct {
 	command  opencity.Command
 	at       capture.Moment
 	optional bool // it has no reply of its own, so only an NCK can answer it
+	repeat   bool // a CNT after the first
 }
 
 // requests pairs replies with requests in order, per direction, because a reply
@@ -46,12 +46,18 @@ func (r *requests) take(from Side, f *opencity.Frame) (request, bool) {
 	if later := slices.IndexFunc(pending, isMapRequest); later > index && f.Command == opencity.ACK && looksLikeSize(f) {
 		index = later
 	}
+	// An empty ACK describes no node and sizes no map.
+	if later := slices.IndexFunc(pending, isGoodbye); later > index && f.Command == opencity.ACK && len(f.Data) == 0 &&
+		(pending[index].command != opencity.CNT || pending[index].repeat) {
+		index = later
+	}
 	answered := pending[index]
 	r.pending[from] = slices.Delete(pending, 0, index+1)
 	return answered, true
 }
 
 func isMapRequest(q request) bool { return q.command == opencity.MAP }
+func isGoodbye(q request) bool    { return q.command == opencity.DNT }
 
 // looksLikeSize rules out four bytes of text, such as "okay".
 func looksLikeSize(f *opencity.Frame) bool {
@@ -61,7 +67,7 @@ func looksLikeSize(f *opencity.Frame) bool {
 
 func (s *Session) request(from Side, f *opencity.Frame, at capture.Moment) {
 	s.requests.trips.Sent++
-	s.requests.add(from, request{command: f.Command, at: at})
+	s.requests.add(from, request{command: f.Command, at: at, repeat: f.Command == opencity.CNT && s.counts[opencity.CNT] > 1})
 	switch {
 	case f.Command == opencity.MAP:
 		s.beginTransfer(from, at)
@@ -83,6 +89,9 @@ func (s *Session) reply(from Side, f *opencity.Frame, at capture.Moment) (track.
 		return track.Reply{}, opencity.Unknown
 	}
 	yes := f.Command == opencity.ACK
+	if !yes && from != s.client && answered.command != opencity.CNT {
+		s.rejected()
+	}
 	switch {
 	case answered.command == opencity.MAP:
 		s.answerTransfer(from.other(), f, at)
@@ -95,8 +104,6 @@ func (s *Session) reply(from Side, f *opencity.Frame, at capture.Moment) (track.
 		s.refuse(string(field.BeforeNUL(f.Data)), at)
 	case answered.command == opencity.DNT && yes:
 		s.goodbye = nil
-	case !yes && s.state == fresh && s.early != nil && answered.command != opencity.Unknown && !s.Has(report.ProtocolOversize):
-		s.beforeConnect()
 	}
 	if answered.optional {
 		return track.ReplyTo(answered.at, at), answered.command

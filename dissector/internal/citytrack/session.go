@@ -65,6 +65,7 @@ func New(common track.Session, start Start) *Session {
 	s := &Session{Session: common, start: start, rolesKnown: start.Handshake, drops: common.Env.Drops}
 	s.Timer.Fire = s.tick
 	s.keepalive.activity = s.First
+	s.perhapsGone = !start.Handshake
 	s.guessRoles()
 	if start.TCP && !start.Handshake {
 		s.state = joined
@@ -152,28 +153,38 @@ func (s *Session) count(from Side, command opencity.Command, size int, littleEnd
 // Lose says that bytes from one side are not in the capture. Whatever they may
 // have held is no longer held against anyone.
 func (s *Session) Lose(from Side, at capture.Moment) {
+	s.checkDrops()
 	s.keepalive.activity = at
 	s.requests.pending[from.other()] = nil
 	s.transfers.lose(from)
 	if s.state == fresh || s.state == connecting {
-		s.state = joined
+		s.state, s.perhapsGone = joined, true
 	}
 	if from == s.client {
-		s.keepalive.pins, s.unseenGoodbye = nil, true
+		s.keepalive.pins, s.perhapsGone, s.early = nil, true, nil
 	} else {
-		s.goodbye, s.dropped = nil, nil
+		s.goodbye, s.dropped, s.unprobed = nil, nil, nil
 	}
 	s.schedule()
 }
 
 func (s *Session) checkDrops() {
 	if s.drops != s.Env.Drops {
-		// TCP shows its own gaps.
-		if s.drops = s.Env.Drops; !s.start.TCP {
-			s.Lose(0, s.Env.Now)
-			s.Lose(1, s.Env.Now)
-		}
+		s.allowForDrops()
 	}
+}
+
+func (s *Session) allowForDrops() {
+	if s.drops = s.Env.Drops; !s.start.TCP {
+		s.Lose(0, s.Env.Now)
+		s.Lose(1, s.Env.Now)
+		return
+	}
+	// TCP shows its own gaps, but only with its next segment, which may come
+	// after a deadline.
+	s.goodbye = nil
+	s.keepalive.excuse()
+	s.transfers.excuse()
 }
 
 func (s *Session) tick() {

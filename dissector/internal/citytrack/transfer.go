@@ -31,6 +31,7 @@ type transfer struct {
 	refused     bool
 	holed       bool
 	unseenAck   bool // the closing ACK may be among lost bytes
+	excused     bool // the kernel has dropped packets since the last DAT
 	confirmed   bool
 	unfinished  bool
 }
@@ -85,6 +86,14 @@ func (ts *transfers) lose(from Side) {
 	}
 }
 
+func (ts *transfers) excuse() {
+	for _, t := range ts.open {
+		if t != nil {
+			t.excused = true
+		}
+	}
+}
+
 func (s *Session) beginTransfer(requester Side, at capture.Moment) {
 	s.endTransfer(requester, at)
 	s.transfers.open[requester] = &transfer{asked: at, last: at, hash: sha256.New()}
@@ -108,6 +117,7 @@ func (s *Session) piece(holder Side, data []byte, at capture.Moment) {
 		return
 	}
 	t.last, t.pieces, t.received = at, t.pieces+1, t.received+int64(len(data))
+	t.excused = false
 	t.hash.Write(data)
 	if s.start.OnMap == nil {
 		return
@@ -149,6 +159,7 @@ func (s *Session) confirmTransfer(requester Side, f *opencity.Frame, at capture.
 func (s *Session) expireTransfers() {
 	for requester, t := range s.transfers.open {
 		if s.Env.Past(t.deadline()) {
+			t.unfinished = t.excused
 			s.endTransfer(Side(requester), t.last)
 		}
 	}
@@ -158,7 +169,7 @@ func (s *Session) expireTransfers() {
 func (s *Session) abandonTransfers() {
 	for requester, t := range s.transfers.open {
 		if t != nil {
-			t.unfinished = !s.Env.Past(t.last.Clock + transferTimeout)
+			t.unfinished = t.excused || !s.Env.Past(t.last.Clock+transferTimeout)
 			s.endTransfer(Side(requester), t.last)
 		}
 	}

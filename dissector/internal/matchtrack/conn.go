@@ -40,6 +40,7 @@ type Conn struct {
 	opening *capture.Moment // a SYN or LOGIN that is not answered yet
 	asking  [3]capture.Moment
 	spoke   capture.Moment // the client's latest message
+	drops   uint32         // the capture's, at that time
 	pings   pings
 }
 
@@ -53,13 +54,13 @@ const (
 type pings struct {
 	trips   track.RoundTrips
 	last    time.Duration
-	regular bool // the last two came about a second apart
+	regular bool // two have come about a second apart
 	stamp   int32
 }
 
 // Connect adds a connection that opened at that moment, or was first seen then.
 func (m *Match) Connect(client capture.Endpoint, handshake bool, at capture.Moment) *Conn {
-	c := &Conn{match: m, client: client, number: uint64(at.Packet), id: -1}
+	c := &Conn{match: m, client: client, number: uint64(at.Packet), id: -1, drops: m.Env.Drops}
 	m.Touch(&at)
 	if m.hadConn = true; len(m.conns) == maxConns {
 		m.Raise(report.CaptureLimit, track.LimitFlows, at, "Timeouts are checked on only %d connections of a match at once", maxConns)
@@ -106,7 +107,7 @@ func (c *Conn) Message(fromServer bool, msg *postal.Control, size int, at captur
 	if fromServer {
 		return c.serverMessage(msg, at)
 	}
-	c.spoke = at
+	c.spoke, c.drops = at, m.Env.Drops
 	c.clientMessage(msg, at)
 	return track.Reply{}
 }
@@ -138,7 +139,8 @@ func (c *Conn) clientMessage(msg *postal.Control, at capture.Moment) {
 	case postal.Ping:
 		p := &c.pings
 		gap := at.Clock - p.last
-		p.regular = p.trips.Sent > 0 && gap >= 500*time.Millisecond && gap <= 2*time.Second
+		// Other messages postpone a PING, so a long gap does not end the habit.
+		p.regular = p.regular || p.trips.Sent > 0 && gap >= 500*time.Millisecond && gap <= 2*time.Second
 		p.last, p.stamp, c.asking[askPing] = at.Clock, msg.Timestamp, at
 		p.trips.Sent++
 		m.roster.notePings(c.id, &p.trips)
@@ -151,6 +153,7 @@ func (c *Conn) serverMessage(msg *postal.Control, at capture.Moment) (reply trac
 	c.opening = nil
 	switch msg.Type {
 	case postal.LoginAccept:
+		c.joined = false // if it was first seen here
 		c.accepted(msg, at)
 		return c.answer(askLogin, at)
 	case postal.LoginDeny:
@@ -164,6 +167,7 @@ func (c *Conn) serverMessage(msg *postal.Control, at capture.Moment) (reply trac
 		}
 		return c.answer(askJoin, at)
 	case postal.JoinDeny:
+		c.joined = false
 		reason := postal.DenyReason(msg.Reason)
 		if reason == "" {
 			reason = fmt.Sprint("reason ", msg.Reason)
@@ -253,6 +257,7 @@ func (c *Conn) Close(fromServer, reset bool, at capture.Moment) {
 			end = "the host"
 		}
 		m.Raise(report.DisconnectAbrupt, c.number, at, "%s left with no DROP_REQ, kick or abort: %s %s the connection", c.who(), end, verb)
+		m.hostGone = fromServer && len(m.conns) == 1 && m.phase != lobby
 	}
 	c.closed = true
 	m.conns = slices.DeleteFunc(m.conns, func(open *Conn) bool { return open == c })
@@ -274,7 +279,7 @@ func (c *Conn) expire() {
 	m := c.match
 	switch {
 	case !m.Env.Past(c.deadline()):
-	case c.Waiting:
+	case c.Waiting, c.drops != m.Env.Drops:
 		c.opening, c.pings.regular = nil, false
 	case c.opening != nil:
 		m.Raise(report.ConnectTimeout, c.number, *c.opening, "%s had no answer from the host for 10 s", c.who())

@@ -50,9 +50,12 @@ type counter struct {
 }
 
 func (c *counter) reset(high int64, now time.Duration) {
-	c.high = high
+	// A counter that is first seen just after its start may have ids under way.
+	if c.high = high; high <= 0 || high > smallID {
+		now -= lateLimit
+	}
 	for i := range c.slots {
-		c.slots[i] = holeSlot(chargeNone, now-lateLimit)
+		c.slots[i] = holeSlot(chargeNone, now)
 	}
 }
 

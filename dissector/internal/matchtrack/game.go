@@ -30,7 +30,8 @@ type game struct {
 type pendingDrop struct {
 	at       capture.Moment
 	player   int
-	recovery bool // the server sent INPUT_REQ
+	drops    uint32 // the capture's, at that time
+	recovery bool   // the server sent INPUT_REQ
 	reported bool
 }
 
@@ -62,7 +63,7 @@ func (m *Match) broadcast(msg *postal.Control, at capture.Moment) {
 			g.drop.recovery = true
 		}
 	case postal.AbortGame:
-		m.abort(msg.Reason)
+		m.abort(msg.Reason, at)
 	}
 }
 
@@ -84,7 +85,7 @@ func (m *Match) startGame(msg *postal.Control, at capture.Moment) {
 	}
 	settings.MaxFrameMS, settings.Lag = new(int(msg.MaxFrameMS)), new(int(msg.Lag))
 	g.settings, g.lag, g.loadStart = settings, int64(msg.Lag), &at
-	m.phase, m.roster.host, m.play.fromStart = loading, int(msg.ID), true
+	m.phase, m.roster.host, m.play.fromStart, m.play.drops = loading, int(msg.ID), true, m.Env.Drops
 }
 
 // ready ends a level. Players who are a few frames behind wait in a way that
@@ -139,7 +140,7 @@ func (m *Match) beginDrop(id int, at capture.Moment) {
 	m.phase = dropping
 	m.play.epoch++
 	if m.game.drop == nil {
-		m.game.drop, m.game.unseen = &pendingDrop{at: at, player: id}, false
+		m.game.drop, m.game.unseen = &pendingDrop{at: at, player: id, drops: m.Env.Drops}, false
 		m.schedule()
 	}
 }
@@ -175,17 +176,18 @@ func (m *Match) reportUnfinishedDrop() {
 	if drop.recovery {
 		why = "; the server asked for missing inputs with INPUT_REQ, which the published game cannot answer"
 	}
-	if drop.reported = true; !m.game.unseen {
+	if drop.reported = true; !m.game.unseen && drop.drops == m.Env.Drops {
 		m.Raise(report.DropUnfinished, 0, drop.at, "Play never resumed after %s was dropped%s", m.label(drop.player), why)
 	}
 }
 
-func (m *Match) abort(reason uint8) {
+func (m *Match) abort(reason uint8, at capture.Moment) {
 	if m.phase == aborted {
 		return
 	}
 	m.reportUnfinishedDrop()
 	m.abandonWaits()
+	m.abortedAt = at.Packet
 	if m.phase, m.ending = aborted, report.EndHost; reason != postal.AbortByHost {
 		m.ending = report.EndError
 	}

@@ -17,7 +17,7 @@ type Link struct {
 
 	datagrams, duplicated, reordered int
 	heard                            time.Duration // its latest datagram
-	epoch                            uint32
+	epoch, drops                     uint32
 	longestSilence                   time.Duration
 	timedSilence                     bool
 	// lastID and lastCount are the sender's highest id and its number of
@@ -116,8 +116,8 @@ func (l *Link) skipsAreLoss(first int64) bool {
 // countBlackout estimates the requests and answers lost along with gap rounds:
 // one of each per ask, but no more than the missing ids leave room for.
 func (l *Link) countBlackout(gap int) {
-	if l.blackoutAsks >= 3 {
-		l.blackoutLoss += max(min(l.blackoutIDs-gap*l.Match.peersOf(l.sender), 2*l.blackoutAsks), 0)
+	if l.blackoutAsks > 0 {
+		l.blackoutLoss += max(min(l.blackoutIDs-gap*l.Match.peersOf(l.sender), 2*l.blackoutAsks-1), 0)
 	}
 }
 

@@ -42,10 +42,12 @@ type Match struct {
 
 	phase     phase
 	ending    report.Ending
+	abortedAt int64 // the packet
 	hostName  string
 	hostToken *uint32
 	conns     []*Conn // the open ones
 	hadConn   bool
+	hostGone  bool // it closed the last player's connection with no abort
 
 	controls         [postal.Rand + 1]int // index 0 counts invalid types
 	browses, replies int
@@ -60,7 +62,7 @@ type Match struct {
 // New starts tracking at the match's first packet.
 func New(common track.Session, base uint16) *Match {
 	m := &Match{Session: common, Base: base}
-	m.roster.host = -1
+	m.roster.host, m.play.drops = -1, m.Env.Drops
 	m.Timer.Fire = m.tick
 	m.schedule()
 	return m
@@ -78,8 +80,14 @@ func (m *Match) Midstream(inGame bool) {
 
 // Over reports whether a new connection to the server belongs to another match.
 func (m *Match) Over() bool {
-	return m.phase == aborted || m.phase != lobby && m.hadConn && len(m.conns) == 0 && m.Env.Past(m.Last.Clock+rejoinWindow)
+	return m.phase == aborted || m.hostGone || m.phase != lobby && m.hadConn && len(m.conns) == 0 && m.Env.Past(m.Last.Clock+rejoinWindow)
 }
+
+// AbortedAfter reports whether the match ran on to an abort after that moment.
+func (m *Match) AbortedAfter(at capture.Moment) bool { return m.abortedAt > at.Packet }
+
+// Playing reports whether peer datagrams have been seen just now.
+func (m *Match) Playing() bool { return m.play.peers != 0 && !m.Env.Past(m.Last.Clock+rejoinWindow) }
 
 // InLobby reports whether the host should be answering browsers.
 func (m *Match) InLobby() bool { return m.phase == lobby }

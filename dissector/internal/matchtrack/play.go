@@ -16,6 +16,7 @@ type play struct {
 	peers   playerSet // seen at either end of a datagram
 	// fromStart says that START_GAME was captured, so that ids start at 1.
 	fromStart bool
+	drops     uint32 // the capture's, at that time
 	// epoch changes whenever play stops or starts by design. No interval is
 	// measured across a change.
 	epoch uint32
@@ -65,7 +66,7 @@ func (m *Match) Link(from, to int, flow capture.Flow) *Link {
 
 func (m *Match) sender(id int) *sender {
 	if m.play.senders[id] == nil {
-		m.play.senders[id] = &sender{id: id, lastTo: -1, drops: m.Env.Drops}
+		m.play.senders[id] = &sender{id: id, lastTo: -1, drops: m.play.drops}
 	}
 	return m.play.senders[id]
 }
@@ -84,7 +85,7 @@ func (m *Match) peersOf(s *sender) int {
 
 // hiddenLinks is the number of a sender's links that the capture does not show.
 func (m *Match) hiddenLinks(s *sender) int {
-	return bits.OnesCount16(uint16(m.play.peers &^ s.reaches &^ (1 << s.id)))
+	return bits.OnesCount16(uint16((m.play.peers | m.roster.known&^m.roster.gone) &^ s.reaches &^ (1 << s.id)))
 }
 
 // From is the sending player's id.
@@ -92,6 +93,13 @@ func (l *Link) From() int { return l.sender.id }
 
 // To is the receiving player's id.
 func (l *Link) To() int { return l.to }
+
+// Rematch reports whether a datagram for frame 0 starts another match, whose
+// lobby the capture lacks. Within a match, frames return to 0 only by wrapping.
+func (l *Link) Rematch(h *postal.PeerHeader, now time.Duration) bool {
+	p := &l.Match.play
+	return h.ID <= smallID && now-l.sender.heard >= lateLimit && abs(p.unwrap(0)-p.lastFrame) > postal.MaxEntries
+}
 
 // Datagram is what a peer datagram turned out to be.
 type Datagram struct {
@@ -143,7 +151,7 @@ func (l *Link) Datagram(h *postal.PeerHeader, data []byte, size int, at *capture
 			l.noteRepair(out, end, at)
 		}
 		l.lastID, l.lastCount, l.restarts, l.asks = s.current.high, s.datagrams-s.duplicated, s.restarts, 0
-		s.drops, s.askedBy = m.Env.Drops, 0
+		s.drops, l.drops, s.askedBy = m.Env.Drops, m.Env.Drops, 0
 	}
 	if entries > 0 {
 		l.delivered = max(l.delivered, end)

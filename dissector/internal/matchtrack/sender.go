@@ -18,8 +18,9 @@ type sender struct {
 	heard                            time.Duration // its latest datagram
 	wokeAt                           time.Duration // its latest datagram after a noticeable silence
 	epoch, drops                     uint32
-	lastTo                           int       // of the datagram with the highest id
-	askedBy                          playerSet // since its latest datagram
+	lastTo                           int        // of the datagram with the highest id
+	lastFirst                        postal.Seq // and its first_frame
+	askedBy                          playerSet  // since its latest datagram
 	reaches                          playerSet
 	links                            [postal.MaxPlayers]*Link
 	firstLoss                        capture.Moment
@@ -54,7 +55,7 @@ func (m *Match) sequenceDatagram(s *sender, h *postal.PeerHeader, to, size int, 
 			return s.revisit(c, step, print), 0
 		}
 		if step > 1 {
-			m.chargeHole(s, c, int(step-1), to, now)
+			m.chargeHole(s, c, h, int(step-1), to, now)
 		}
 	}
 	c.high += step
@@ -62,22 +63,30 @@ func (m *Match) sequenceDatagram(s *sender, h *postal.PeerHeader, to, size int, 
 	if c != s.current {
 		return late, 0
 	}
-	s.lastTo, s.strays = to, 0
+	s.lastTo, s.lastFirst, s.strays = to, h.First, 0
 	return inOrder, int(step - 1)
 }
 
 // chargeHole places missing ids on links. A round goes to each other player in
 // ascending order, so stepping through that cycle names the receivers, provided
 // that it lands on the next one seen and no requests and answers got in between.
-func (m *Match) chargeHole(s *sender, c *counter, size, to int, now time.Duration) {
+func (m *Match) chargeHole(s *sender, c *counter, h *postal.PeerHeader, size, to int, now time.Duration) {
 	cycle := (m.roster.known&^m.roster.gone | 1<<to) &^ (1 << s.id)
 	peers := bits.OnesCount16(uint16(cycle))
-	landing := s.lastTo
+	landing, rounds := s.lastTo, postal.Seq(size/peers)
 	for range size%peers + 1 {
-		landing = cycle.after(landing)
+		next := cycle.after(landing)
+		if next <= landing {
+			rounds++
+		}
+		landing = next
 	}
 	charge, receiver := chargeUnplaced, s.lastTo
-	stepping := landing == to && c == s.current && (size <= peers || s.askedBy == 0)
+	// Each new round raises first_frame, except while that is held at 0.
+	stepping := landing == to && c == s.current && (h.First == s.lastFirst+rounds || h.First == 0 && (size < peers || s.askedBy == 0))
+	if !stepping && h.Request && s.wait != nil && to == s.lastTo && s.askedBy == 0 {
+		charge = to // more requests like the ones around them
+	}
 	if s.drops != m.Env.Drops {
 		charge, stepping = chargeMissed, false
 	}

@@ -12,6 +12,10 @@ const (
 	stallThreshold = 500 * time.Millisecond
 	// noticeable is the shortest wait or silence that can be part of a stall.
 	noticeable = stallThreshold / 2
+	// shortestInterval is the shipped time between a player's requests, and
+	// frameSlack covers the frames by which they run late.
+	shortestInterval = 100 * time.Millisecond
+	frameSlack       = 100 * time.Millisecond
 )
 
 // progress is how far a player has got, and what it is waiting for.
@@ -20,6 +24,7 @@ type progress struct {
 	at         time.Duration
 	moving     bool
 	wait       *wait
+	spare      *wait // one that came to nothing, as most do
 }
 
 // wait is one player standing still and asking for one frame.
@@ -29,6 +34,7 @@ type wait struct {
 	since     time.Duration  // the requester's last progress
 	asked     capture.Moment // its first request
 	lastAsk   time.Duration
+	drops     uint32 // the capture's, at lastAsk
 	until     time.Duration
 	announced bool
 	suspects  [postal.MaxPlayers]suspect
@@ -86,7 +92,7 @@ func (m *Match) request(s *sender, to int, wanted postal.Seq, at *capture.Moment
 	inbound := m.link(asked, s.id)
 	inbound.asked(wanted, now)
 	asked.askedBy |= 1 << s.id
-	if m.phase != playing && m.phase != dropping {
+	if m.phase != playing && m.phase != dropping || frame < s.progress.first {
 		return
 	}
 	if s.wait != nil && frame > s.wait.frame {
@@ -94,7 +100,10 @@ func (m *Match) request(s *sender, to int, wanted postal.Seq, at *capture.Moment
 		m.endWait(s, now, false)
 	}
 	if s.wait == nil {
-		s.wait = &wait{requester: s.id, frame: frame, since: s.progress.at, asked: *at}
+		if s.wait, s.spare = s.spare, nil; s.wait == nil {
+			s.wait = new(wait)
+		}
+		*s.wait = wait{requester: s.id, frame: frame, since: s.progress.at, asked: *at}
 		// A player who was silent while others asked was not waiting but absent.
 		if s.askedBy != 0 && now-s.heard >= noticeable {
 			s.wait.since = now
@@ -104,7 +113,7 @@ func (m *Match) request(s *sender, to int, wanted postal.Seq, at *capture.Moment
 		}
 	}
 	w, suspect := s.wait, &s.wait.suspects[to]
-	w.lastAsk = now
+	w.lastAsk, w.drops = now, m.Env.Drops
 	suspect.asks++
 	switch {
 	case inbound.datagrams == 0 || inbound.delivered <= frame:
@@ -119,21 +128,23 @@ func (m *Match) request(s *sender, to int, wanted postal.Seq, at *capture.Moment
 // ids are missing the network lost them; if not, the sender had stopped.
 func (m *Match) linkResumed(l *Link, now time.Duration) {
 	s := l.sender
-	if l.datagrams == 0 || l.restarts != s.restarts || s.drops != m.Env.Drops {
+	if l.datagrams == 0 || l.restarts != s.restarts || l.drops != m.Env.Drops {
 		return
 	}
 	missing := int(s.current.high-l.lastID) - (s.datagrams - s.duplicated - l.lastCount)
 	hidden := m.hiddenLinks(s)
-	if l.blackoutIDs, l.blackoutAsks = l.blackoutIDs+missing, l.blackoutAsks+l.asks; missing > 0 {
-		l.unplacedAsks += l.asks
+	// A single ask that is answered shows no loss on this link.
+	if l.asks > 1 && missing > 0 {
+		l.blackoutIDs, l.blackoutAsks, l.unplacedAsks = l.blackoutIDs+missing, l.blackoutAsks+l.asks, l.unplacedAsks+l.asks
 	}
 	receiver := m.play.senders[l.to]
 	if receiver.wait == nil || now-l.heard < noticeable {
 		return
 	}
 	suspect := &receiver.wait.suspects[s.id]
-	// A player that wakes up first serves the links that the capture cannot see.
-	if missing >= max(2, 2*hidden+1) {
+	// A player that wakes up first serves the links that the capture cannot see,
+	// and one that is awake answers every ask, so a few stray losses prove nothing.
+	if missing >= max(2, 2*hidden+1)+l.asks/2 {
 		if suspect.cause = report.CauseNetwork; hidden == 0 {
 			suspect.missing += missing
 		}
@@ -144,9 +155,29 @@ func (m *Match) linkResumed(l *Link, now time.Duration) {
 
 func (m *Match) endWait(s *sender, until time.Duration, unresolved bool) {
 	w := s.wait
-	if s.wait, w.until = nil, until; until-w.since >= noticeable {
-		m.addWait(w, unresolved)
+	interval := max(w.asked.Clock-w.since, shortestInterval)
+	switch {
+	case w.drops != m.Env.Drops:
+		until = w.lastAsk // the capture may have missed its end
+	case until-w.lastAsk > 2*interval+frameSlack && m.hiddenLinks(s) > 0:
+		until = w.lastAsk // it went on waiting for a player that the capture cannot see
 	}
+	if s.wait, w.until = nil, until; until-w.since >= noticeable && !m.followsFromOpenWait(w) {
+		m.addWait(w, unresolved)
+	} else {
+		s.spare = w
+	}
+}
+
+// followsFromOpenWait reports whether w lay within another player's wait for a
+// lower frame, which is still going on.
+func (m *Match) followsFromOpenWait(w *wait) bool {
+	for _, s := range m.play.senders {
+		if s != nil && s.wait != nil && s.wait.frame < w.frame && s.wait.since <= w.since && s.wait.lastAsk > w.since {
+			return true
+		}
+	}
+	return false
 }
 
 func (m *Match) endWaits(until time.Duration, unresolved bool) {
