@@ -42,6 +42,7 @@ func (r *Recorder) Err() error { return r.err }
 func (r *Recorder) Record(event Event) {
 	path := Path{event.TCP, event.From, event.To}
 	switch {
+	case !event.TCP && event.Kind != Data: // UDP has nothing to open or close
 	case !event.TCP:
 		r.write(event.Time, path, &layers.UDP{SrcPort: layers.UDPPort(path.Local.Port()), DstPort: layers.UDPPort(path.Remote.Port())}, event.Data)
 	case event.Kind == Open:

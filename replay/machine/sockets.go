@@ -2,6 +2,7 @@ package machine
 
 import (
 	"context"
+	"net"
 	"sync"
 	"time"
 )
@@ -32,7 +33,7 @@ type Sockets struct {
 
 type waiter struct {
 	ready func() bool
-	done  chan struct{}
+	done  chan error
 }
 
 // NewSockets returns an empty network. Cancelling ctx ends any dial in progress.
@@ -43,10 +44,10 @@ func NewSockets(ctx context.Context) *Sockets {
 	return s
 }
 
-// Add starts a machine.
+// Add starts a machine. If that fails, whatever it has opened is closed.
 func (s *Sockets) Add(m Machine) (err error) {
 	s.Do(func() {
-		if err = m.Start(socketPort{s, m}); err == nil {
+		if err = start(m, socketPort{s, m}); err == nil {
 			s.machines = append(s.machines, m)
 		}
 	})
@@ -64,17 +65,25 @@ func (s *Sockets) Do(f func()) {
 	s.settle()
 }
 
-// Wait returns nil once ready reports true, or ctx's error. ready is asked after
-// each event, while no machine is running.
+// Wait returns nil once ready reports true, and otherwise ctx's error or, after
+// Stop, [net.ErrClosed]. ready is asked after each event, while no machine is running.
 func (s *Sockets) Wait(ctx context.Context, ready func() bool) error {
-	w := &waiter{ready, make(chan struct{})}
+	w := &waiter{ready, make(chan error, 1)}
 	s.Do(func() { s.waiters[w] = struct{}{} })
 	select {
-	case <-w.done:
-		return nil
+	case err := <-w.done:
+		return err
 	case <-ctx.Done():
-		s.Do(func() { delete(s.waiters, w) })
-		return ctx.Err()
+		// ready may have said yes meanwhile, and taken something in doing so.
+		s.Do(func() { s.release(w, ctx.Err()) })
+		return <-w.done
+	}
+}
+
+func (s *Sockets) release(w *waiter, err error) {
+	if _, waiting := s.waiters[w]; waiting {
+		delete(s.waiters, w)
+		w.done <- err
 	}
 }
 
@@ -102,8 +111,9 @@ func (s *Sockets) deliver(f func()) {
 func (s *Sockets) settle() {
 	for w := range s.waiters {
 		if w.ready() {
-			delete(s.waiters, w)
-			close(w.done)
+			s.release(w, nil)
+		} else if s.stopped {
+			s.release(w, net.ErrClosed)
 		}
 	}
 	if next := nextDeadline(s.machines); next < s.armed && !s.stopped {

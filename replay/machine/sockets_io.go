@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"syscall"
 	"time"
 )
 
@@ -27,10 +28,12 @@ type sockets struct {
 	streams   map[Path]*stream
 	// own holds the endpoints whose sends a tap has seen already.
 	own map[binding]bool
+	// routes holds the source address that the system uses for a destination.
+	routes map[netip.Addr]netip.Addr
 }
 
 func newSockets() sockets {
-	return sockets{map[netip.AddrPort]*net.TCPListener{}, map[netip.AddrPort]*net.UDPConn{}, map[Path]*stream{}, map[binding]bool{}}
+	return sockets{map[netip.AddrPort]*net.TCPListener{}, map[netip.AddrPort]*net.UDPConn{}, map[Path]*stream{}, map[binding]bool{}, map[netip.Addr]netip.Addr{}}
 }
 
 // socketPort is one machine's view of a Sockets.
@@ -69,17 +72,20 @@ func unmapped(address netip.AddrPort) netip.AddrPort {
 }
 
 func (p socketPort) ListenTCP(address netip.AddrPort) (netip.AddrPort, error) {
+	if p.stopped {
+		return address, bindError(true, address, net.ErrClosed)
+	}
 	listener, err := net.ListenTCP(network("tcp", address), net.TCPAddrFromAddrPort(address))
 	if err != nil {
 		return address, bindError(true, address, err)
 	}
 	address = unmapped(listener.Addr().(*net.TCPAddr).AddrPort())
 	p.listeners[address] = listener
-	p.workers.Go(func() { p.accept(listener) })
+	p.workers.Go(func() { p.accept(address, listener) })
 	return address, nil
 }
 
-func (p socketPort) accept(listener *net.TCPListener) {
+func (p socketPort) accept(address netip.AddrPort, listener *net.TCPListener) {
 	for {
 		conn, err := listener.AcceptTCP()
 		if errors.Is(err, net.ErrClosed) {
@@ -89,11 +95,16 @@ func (p socketPort) accept(listener *net.TCPListener) {
 			continue
 		}
 		p.Do(func() {
-			if p.stopped {
+			if p.listeners[address] != listener {
 				conn.Close()
 				return
 			}
-			path := p.addStream(conn)
+			path := pathOf(conn)
+			// A peer can reset and come back from the same port before we have noticed.
+			if p.streams[path] != nil {
+				p.hangUp(path)
+			}
+			p.addStream(path, conn)
 			p.tapInbound(path, Open, nil)
 			p.machine.Opened(path)
 		})
@@ -101,6 +112,9 @@ func (p socketPort) accept(listener *net.TCPListener) {
 }
 
 func (p socketPort) ListenUDP(address netip.AddrPort) (netip.AddrPort, error) {
+	if p.stopped {
+		return address, bindError(false, address, net.ErrClosed)
+	}
 	conn, err := net.ListenUDP(network("udp", address), net.UDPAddrFromAddrPort(address))
 	if err != nil {
 		return address, bindError(false, address, err)
@@ -113,9 +127,9 @@ func (p socketPort) Dial(want Path) (Path, error) {
 	if want.TCP {
 		transport = "tcp"
 	}
-	if want.Local.IsValid() && want.TCP {
+	if chosen := want.Local != (netip.AddrPort{}); chosen && want.TCP {
 		dialer.LocalAddr = net.TCPAddrFromAddrPort(want.Local)
-	} else if want.Local.IsValid() {
+	} else if chosen {
 		dialer.LocalAddr = net.UDPAddrFromAddrPort(want.Local)
 	}
 	conn, err := dialer.DialContext(p.ctx, transport, want.Remote.String())
@@ -123,9 +137,14 @@ func (p socketPort) Dial(want Path) (Path, error) {
 		return Path{}, fmt.Errorf("cannot connect to %s: %w", want.Remote, cause(err))
 	}
 	if !want.TCP {
-		return Path{false, p.addDatagrams(conn.(*net.UDPConn)), unmapped(want.Remote)}, nil
+		return Path{false, p.addDatagrams(conn.(*net.UDPConn)), unmapped(conn.RemoteAddr().(*net.UDPAddr).AddrPort())}, nil
 	}
-	path := p.addStream(conn.(*net.TCPConn))
+	path := pathOf(conn.(*net.TCPConn))
+	if p.streams[path] != nil {
+		conn.Close()
+		return Path{}, fmt.Errorf("cannot connect to %s: %w", want.Remote, syscall.EADDRINUSE)
+	}
+	p.addStream(path, conn.(*net.TCPConn))
 	p.tapOutbound(path, Open, nil)
 	return path, nil
 }
@@ -141,10 +160,12 @@ func (p socketPort) addDatagrams(conn *net.UDPConn) netip.AddrPort {
 			if errors.Is(err, net.ErrClosed) {
 				return
 			}
+			if err != nil {
+				p.unreachable(local, conn)
+				continue
+			}
 			p.deliver(func() {
-				if dialed, ok := conn.RemoteAddr().(*net.UDPAddr); err != nil && ok {
-					p.machine.Closed(Path{false, local, unmapped(dialed.AddrPort())})
-				} else if path := (Path{false, local, unmapped(remote)}); err == nil && p.datagrams[local] == conn {
+				if path := (Path{false, local, unmapped(remote)}); p.datagrams[local] == conn {
 					p.tapInbound(path, Data, buffer[:n])
 					p.machine.Received(path, buffer[:n])
 				}
@@ -152,6 +173,15 @@ func (p socketPort) addDatagrams(conn *net.UDPConn) netip.AddrPort {
 		}
 	})
 	return local
+}
+
+// unreachable reports that a dialed UDP path has no socket at its other end.
+func (p socketPort) unreachable(local netip.AddrPort, conn *net.UDPConn) {
+	p.deliver(func() {
+		if remote, dialed := conn.RemoteAddr().(*net.UDPAddr); dialed && p.datagrams[local] == conn {
+			p.machine.Closed(Path{false, local, unmapped(remote.AddrPort())})
+		}
+	})
 }
 
 func (p socketPort) Send(path Path, data []byte) {
@@ -163,10 +193,11 @@ func (p socketPort) Send(path Path, data []byte) {
 		s.signal()
 	} else if conn := p.datagrams[path.Local]; conn != nil && !path.TCP {
 		p.tapOutbound(path, Data, data)
-		if conn.RemoteAddr() != nil {
-			_, _ = conn.Write(data)
-		} else {
+		if conn.RemoteAddr() == nil {
 			_, _ = conn.WriteToUDPAddrPort(data, path.Remote)
+		} else if _, err := conn.Write(data); errors.Is(err, syscall.ECONNREFUSED) {
+			// The system tells of a refusal once, so the reader will not hear of this one.
+			p.workers.Go(func() { p.unreachable(path.Local, conn) })
 		}
 	}
 }
@@ -205,20 +236,5 @@ func (s *Sockets) closeAll() {
 	}
 	for address := range s.datagrams {
 		s.close(Path{Local: address})
-	}
-}
-
-func (s *Sockets) tapOutbound(path Path, kind EventKind, data []byte) {
-	if s.Tap != nil {
-		path.Local = sourceFor(path)
-		s.own[binding{path.TCP, path.Local}] = true
-		s.Tap(eventOn(path, s.Now(), kind, data))
-	}
-}
-
-func (s *Sockets) tapInbound(path Path, kind EventKind, data []byte) {
-	if s.Tap != nil && !s.own[binding{path.TCP, path.Remote}] {
-		path.Local = sourceFor(path)
-		s.Tap(eventOn(path.reverse(), s.Now(), kind, data))
 	}
 }

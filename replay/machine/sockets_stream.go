@@ -15,13 +15,22 @@ type stream struct {
 	written chan struct{} // closed once the last byte is out
 }
 
-func (p socketPort) addStream(conn *net.TCPConn) Path {
-	path := Path{true, unmapped(conn.LocalAddr().(*net.TCPAddr).AddrPort()), unmapped(conn.RemoteAddr().(*net.TCPAddr).AddrPort())}
+func pathOf(conn *net.TCPConn) Path {
+	return Path{true, unmapped(conn.LocalAddr().(*net.TCPAddr).AddrPort()), unmapped(conn.RemoteAddr().(*net.TCPAddr).AddrPort())}
+}
+
+func (p socketPort) addStream(path Path, conn *net.TCPConn) {
 	s := &stream{conn: conn, wake: make(chan struct{}, 1), written: make(chan struct{})}
 	p.streams[path] = s
 	p.workers.Go(func() { p.read(path, s) })
 	p.workers.Go(func() { p.write(s) })
-	return path
+}
+
+// hangUp ends a connection that the other end has closed or lost.
+func (p socketPort) hangUp(path Path) {
+	p.tapInbound(path, Close, nil)
+	p.Close(path)
+	p.machine.Closed(path)
 }
 
 // read goes on after a close from this end. Closing a socket with unread bytes
@@ -37,9 +46,7 @@ func (p socketPort) read(path Path, s *stream) {
 				p.machine.Received(path, buffer[:n])
 			}
 			if err != nil && !s.closing {
-				p.tapInbound(path, Close, nil)
-				p.Close(path)
-				p.machine.Closed(path)
+				p.hangUp(path)
 			}
 		})
 		if err != nil {

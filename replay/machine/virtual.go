@@ -27,6 +27,12 @@ type Virtual struct {
 	machines []Machine
 	bound    map[binding]Machine
 	conns    map[Path]Machine // TCP, and dialed UDP
+	// closing holds the TCP paths whose other end has yet to close. Dial avoids
+	// them, or that close would end the new connection.
+	closing map[Path]bool
+	// called holds the address at which a peer reached a UDP socket that is bound
+	// to all of them. Answers must come from there.
+	called   map[Path]netip.AddrPort
 	flights  flights
 	sent     uint64
 	lastPort uint16
@@ -37,12 +43,13 @@ type binding struct {
 	address netip.AddrPort
 }
 
-// Add starts a machine.
+// Add starts a machine. If that fails, whatever it has opened is closed.
 func (v *Virtual) Add(m Machine) error {
 	if v.bound == nil {
 		v.bound, v.conns = map[binding]Machine{}, map[Path]Machine{}
+		v.closing, v.called = map[Path]bool{}, map[Path]netip.AddrPort{}
 	}
-	if err := m.Start(virtualPort{v, m}); err != nil {
+	if err := start(m, virtualPort{v, m}); err != nil {
 		return err
 	}
 	v.machines = append(v.machines, m)
@@ -81,10 +88,15 @@ func (v *Virtual) arrive(event Event) {
 		v.Tap(event)
 	}
 	path := Path{event.TCP, event.To, event.From}
+	if event.Kind == Close {
+		delete(v.closing, path)
+	}
 	m := v.conns[path]
 	if m == nil && (event.Kind == Open || !event.TCP && event.Kind == Data) {
 		if path.Local, m = v.listener(event.TCP, event.To); event.TCP {
 			path.Local = event.To
+		} else if ip := event.To.Addr(); path.Local != event.To && (ip.IsLoopback() || ip.IsGlobalUnicast()) {
+			v.called[path] = event.To
 		}
 	}
 	switch {
@@ -99,6 +111,7 @@ func (v *Virtual) arrive(event Event) {
 	default:
 		if event.TCP {
 			virtualPort{v, m}.Close(path)
+			delete(v.closing, path)
 		}
 		m.Closed(path)
 	}
@@ -115,7 +128,7 @@ func (v *Virtual) listener(tcp bool, address netip.AddrPort) (netip.AddrPort, Ma
 }
 
 func (v *Virtual) launch(event Event, delay time.Duration) {
-	event.Time, event.Data = v.now+Latency+delay, bytes.Clone(event.Data)
+	event.Time, event.Data = v.now+max(0, Latency+delay), bytes.Clone(event.Data)
 	v.sent++
 	heap.Push(&v.flights, &flight{event, v.sent})
 }
@@ -132,7 +145,7 @@ func (p virtualPort) Queued(Path) int                                    { retur
 
 func (p virtualPort) bind(tcp bool, address netip.AddrPort) (netip.AddrPort, error) {
 	if address.Port() == 0 {
-		address = p.ephemeral(address.Addr())
+		address = p.ephemeral(address.Addr(), func(a netip.AddrPort) bool { return p.bound[binding{tcp, a}] != nil })
 	}
 	if p.bound[binding{tcp, address}] != nil {
 		return address, bindError(tcp, address, syscall.EADDRINUSE)
@@ -142,9 +155,14 @@ func (p virtualPort) bind(tcp bool, address netip.AddrPort) (netip.AddrPort, err
 }
 
 // ephemeral leaves room after each port, since POSTAL uses the next 18 too.
-func (v *Virtual) ephemeral(ip netip.Addr) netip.AddrPort {
-	v.lastPort = (v.lastPort + 23) % firstEphemeralPort
-	return netip.AddrPortFrom(ip, firstEphemeralPort+v.lastPort)
+func (v *Virtual) ephemeral(ip netip.Addr, taken func(netip.AddrPort) bool) (address netip.AddrPort) {
+	for range firstEphemeralPort {
+		v.lastPort = (v.lastPort + 23) % firstEphemeralPort
+		if address = netip.AddrPortFrom(ip, firstEphemeralPort+v.lastPort); !taken(address) {
+			break
+		}
+	}
+	return address
 }
 
 func (p virtualPort) Dial(path Path) (Path, error) {
@@ -152,8 +170,12 @@ func (p virtualPort) Dial(path Path) (Path, error) {
 		return Path{}, fmt.Errorf("cannot connect to %s: %w", path.Remote, syscall.ECONNREFUSED)
 	}
 	path.Local = sourceFor(path)
-	if path.Local.Port() == 0 || p.conns[path] != nil {
-		path.Local = p.ephemeral(path.Local.Addr())
+	taken := func(local netip.AddrPort) bool {
+		other := Path{path.TCP, local, path.Remote}
+		return p.conns[other] != nil || p.closing[other] || p.bound[binding{path.TCP, local}] != nil
+	}
+	if path.Local.Port() == 0 || taken(path.Local) {
+		path.Local = p.ephemeral(path.Local.Addr(), taken)
 	}
 	if p.conns[path] = p.machine; path.TCP {
 		p.launch(eventOn(path, p.now, Open, nil), 0)
@@ -173,6 +195,9 @@ func (p virtualPort) Send(path Path, data []byte) {
 	if path.TCP && p.conns[path] == nil {
 		return
 	}
+	if local, ok := p.called[path]; ok {
+		path.Local = local
+	}
 	path.Local = sourceFor(path)
 	event, delay, drop := eventOn(path, p.now, Data, data), time.Duration(0), false
 	if !path.TCP && p.Impair != nil {
@@ -189,6 +214,7 @@ func (p virtualPort) Close(path Path) {
 		delete(p.bound, binding{path.TCP, path.Local})
 	case p.conns[path] != nil:
 		if delete(p.conns, path); path.TCP {
+			p.closing[path] = true
 			p.launch(eventOn(path, p.now, Close, nil), 0)
 		}
 	}
@@ -211,7 +237,8 @@ func (f flights) Less(i, j int) bool {
 }
 
 func (f *flights) Pop() any {
-	last := (*f)[len(*f)-1]
-	*f = (*f)[:len(*f)-1]
+	n := len(*f) - 1
+	last := (*f)[n]
+	(*f)[n], *f = nil, (*f)[:n]
 	return last
 }
