@@ -16,14 +16,14 @@ func serveCommand() *cobra.Command {
 		Use:   "serve PROTOCOL",
 		Short: "Run a built-in server",
 		Long:  "Run a built-in server until it is interrupted. It listens on loopback unless\n--listen says otherwise, and logs its events to standard error.",
-	}, servePostalCommand())
+	}, serveOpenCityCommand(), serveLegacyCommand(), servePostalCommand())
 }
 
 func joinCommand() *cobra.Command {
 	return protocolParent(&cobra.Command{
 		Use:   "join PROTOCOL HOST:PORT",
 		Short: "Run a built-in client or bot",
-	}, joinPostalCommand())
+	}, joinOpenCityCommand(), joinLegacyCommand(), joinPostalCommand())
 }
 
 // protocolParent gives a command one subcommand per protocol.

@@ -1,0 +1,211 @@
+package zen
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/netip"
+	"time"
+
+	"playtap/dissector/opencity"
+	"playtap/replay/machine"
+)
+
+// DefaultTimeout is how long a client waits where the protocol sets no limit.
+const DefaultTimeout = 5 * time.Second
+
+// broadcastGap has a margin, since the network can bring two broadcasts closer
+// together and the server would drop us.
+const broadcastGap = opencity.BroadcastInterval + 200*time.Millisecond
+
+// ClientConfig describes a client. The zero value is a visitor on UDP, with
+// big-endian, compact frames.
+type ClientConfig struct {
+	TCP bool
+	// Legacy behaves as the shipped game does, which implies TCP. Such a client can
+	// only connect and close.
+	Legacy      bool
+	Dialect     opencity.Dialect
+	Version     opencity.Version // 0 means opencity.ProtocolVersion
+	Cooperating bool
+	// Description answers the server's NFO. "" means a generated one.
+	Description string
+	// Timeout limits the wait for a connection, an answer or the next piece of a
+	// map. 0 means DefaultTimeout.
+	Timeout time.Duration
+	// Log gets the events that no call returns. nil discards them.
+	Log *slog.Logger
+}
+
+func (c ClientConfig) withDefaults() ClientConfig {
+	mode := "visitor"
+	if c.Cooperating {
+		mode = "cooperation"
+	}
+	c.TCP, c.Version = c.TCP || c.Legacy, cmp.Or(c.Version, opencity.ProtocolVersion)
+	c.Description = cmp.Or(c.Description, "playtap client, "+mode+" mode")
+	c.Timeout, c.Log = cmp.Or(c.Timeout, DefaultTimeout), cmp.Or(c.Log, discard)
+	return c
+}
+
+// Client is a joined client. It answers PIN and NFO by itself, and is safe for
+// concurrent use.
+type Client struct {
+	session *session
+	sockets *machine.Sockets
+	// fetching and broadcasting admit one caller each.
+	fetching, broadcasting chan struct{}
+	nextBroadcast          time.Time
+}
+
+// Dial joins a server. The error is a [*RefusedError] if the server says no, and
+// wraps [ErrTimeout] if it says nothing. ctx covers only the joining.
+func Dial(ctx context.Context, server netip.AddrPort, config ClientConfig) (*Client, error) {
+	config = config.withDefaults()
+	dialing, cancel := context.WithTimeout(ctx, config.Timeout)
+	defer cancel()
+	c := &Client{
+		session: &session{config: config, server: server}, sockets: machine.NewSockets(dialing),
+		fetching: make(chan struct{}, 1), broadcasting: make(chan struct{}, 1),
+	}
+	err := c.sockets.Add(c.session)
+	if err == nil {
+		_, err = c.await(ctx, c.session.hello)
+	} else if timeout, ok := errors.AsType[timeoutError](err); ok && timeout.Timeout() {
+		err = cmp.Or(ctx.Err(), fmt.Errorf("cannot connect to %v: %w", server, ErrTimeout))
+	}
+	if err != nil {
+		c.sockets.Stop()
+		return nil, err
+	}
+	return c, nil
+}
+
+type timeoutError interface {
+	error
+	Timeout() bool
+}
+
+// Server is the server's address.
+func (c *Client) Server() netip.AddrPort { return c.session.server }
+
+// Address is the client's own, to which others can send.
+func (c *Client) Address() netip.AddrPort { return c.session.path.Local }
+
+// Ping is the round trip of the latest answered request.
+func (c *Client) Ping() (ping time.Duration) {
+	c.sockets.Do(func() { ping = c.session.ping })
+	return ping
+}
+
+// Describe asks the server to describe itself, with NFO.
+func (c *Client) Describe(ctx context.Context) (string, error) {
+	text, err := c.await(ctx, c.ask(opencity.NFO))
+	return string(text), err
+}
+
+// FetchMap downloads the map, and confirms it. Lost pieces show as [ErrTimeout].
+func (c *Client) FetchMap(ctx context.Context) ([]byte, error) {
+	if err := acquire(ctx, c.fetching); err != nil {
+		return nil, err
+	}
+	defer func() { <-c.fetching }()
+	return c.await(ctx, c.ask(opencity.MAP))
+}
+
+// Send sends a message to one client. Nothing confirms that it arrives.
+func (c *Client) Send(to netip.AddrPort, text string) error {
+	if opencity.WireAddress(to).Addr().IsUnspecified() {
+		return fmt.Errorf("%v is no client's address", to)
+	}
+	return c.say(to, text)
+}
+
+// Broadcast sends a message to every client, this one included. It waits, if need
+// be, to keep the rule of one a second.
+func (c *Client) Broadcast(ctx context.Context, text string) error {
+	if err := cmp.Or(checkChat(c.session.config.Legacy, text), ctx.Err()); err != nil {
+		return err
+	}
+	if err := acquire(ctx, c.broadcasting); err != nil {
+		return err
+	}
+	defer func() { <-c.broadcasting }()
+	select {
+	case <-time.After(time.Until(c.nextBroadcast)):
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	err := c.say(netip.AddrPort{}, text)
+	c.nextBroadcast = time.Now().Add(broadcastGap)
+	return err
+}
+
+// Receive waits for the next message. Up to 1,024 are kept for it. Once the session
+// is over and those are read, it returns why.
+func (c *Client) Receive(ctx context.Context) (message Message, err error) {
+	s := c.session
+	waitErr := c.sockets.Wait(ctx, func() bool {
+		if len(s.inbox) > 0 {
+			message, s.inbox = s.inbox[0], s.inbox[1:]
+			return true
+		}
+		err = s.err
+		return err != nil
+	})
+	return message, cmp.Or(waitErr, err)
+}
+
+// Close leaves the server, and waits up to 2 s for it to agree. If it does not, the
+// error wraps [ErrTimeout] and the client is closed all the same. Closing a session
+// that is over already returns nil.
+func (c *Client) Close() (err error) {
+	var goodbye *request
+	c.sockets.Do(func() {
+		if s := c.session; s.err == nil {
+			goodbye = s.ask(opencity.DNT, nil, opencity.ReplyDeadline)
+		}
+	})
+	if goodbye != nil {
+		_, err = c.await(context.Background(), goodbye)
+	}
+	c.sockets.Do(func() { c.session.end(ErrClosed) })
+	c.sockets.Stop()
+	return err
+}
+
+func (c *Client) say(to netip.AddrPort, text string) (err error) {
+	c.sockets.Do(func() {
+		s := c.session
+		if err = cmp.Or(checkChat(s.config.Legacy, text), s.err); err == nil {
+			s.send(opencity.MSG, to, []byte(text))
+		}
+	})
+	return err
+}
+
+func (c *Client) ask(command opencity.Command) (r *request) {
+	c.sockets.Do(func() { r = c.session.ask(command, nil, c.session.config.Timeout) })
+	return r
+}
+
+func (c *Client) await(ctx context.Context, r *request) ([]byte, error) {
+	if err := c.sockets.Wait(ctx, func() bool { return r.done }); err != nil {
+		return nil, err
+	}
+	if r.err != nil {
+		return nil, r.err
+	}
+	return r.data, nil
+}
+
+func acquire(ctx context.Context, turn chan<- struct{}) error {
+	select {
+	case turn <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

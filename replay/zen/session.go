@@ -1,0 +1,241 @@
+package zen
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"time"
+
+	"playtap/dissector/opencity"
+	"playtap/replay/machine"
+)
+
+// maxInbox bounds the messages that wait for Receive; the oldest is lost.
+const maxInbox = 1024
+
+// session is the client's state machine.
+type session struct {
+	config  ClientConfig
+	server  netip.AddrPort
+	network machine.Network
+	path    machine.Path
+	reader  reader
+
+	// pending are the requests that await an ACK or NCK. An answer does not name
+	// its request, so they are paired in order.
+	pending  []*request
+	hello    *request
+	download *request // a MAP whose DATs are arriving
+	inbox    []Message
+	ping     time.Duration
+	err      error // why the session is over
+}
+
+type request struct {
+	command        opencity.Command
+	sent, deadline time.Duration
+	size           int // of a map
+	data           []byte
+	done           bool
+	err            error
+}
+
+func (r *request) finish(err error) {
+	if !r.done {
+		r.done, r.err, r.deadline = true, err, machine.Never
+	}
+}
+
+func (s *session) Start(network machine.Network) (err error) {
+	s.network = network
+	if s.path, err = network.Dial(machine.Path{TCP: s.config.TCP, Remote: s.server}); err != nil {
+		return err
+	}
+	data := s.config.Dialect.Uint32(uint32(s.config.Version))
+	if s.config.Cooperating {
+		data = append(data, cooperatingByte)
+	}
+	s.hello = s.ask(opencity.CNT, data, s.config.Timeout)
+	return nil
+}
+
+func (s *session) Opened(machine.Path) {}
+
+func (s *session) Closed(machine.Path) {
+	if s.config.TCP {
+		s.end(fmt.Errorf("%w: the server at %v ended it", ErrClosed, s.server))
+	} else {
+		s.end(fmt.Errorf("%w: nothing listens on UDP %v", ErrClosed, s.server))
+	}
+}
+
+func (s *session) Received(_ machine.Path, data []byte) {
+	switch {
+	case s.config.Legacy:
+		s.reader.legacy(data, s.greeted)
+	case s.config.TCP:
+		if err := s.reader.stream(data, s.handle); err != nil {
+			s.end(fmt.Errorf("%v does not speak the documented OpenCity protocol: %w", s.server, err))
+		}
+	default:
+		if frame := new(opencity.Frame); frame.Decode(data) == nil {
+			s.handle(frame)
+		}
+	}
+}
+
+func (s *session) Deadline() time.Duration {
+	next := machine.Never
+	for _, r := range s.pending {
+		next = min(next, r.deadline)
+	}
+	if s.download != nil {
+		next = min(next, s.download.deadline)
+	}
+	return next
+}
+
+func (s *session) Tick() {
+	now := s.network.Now()
+	s.pending = slices.DeleteFunc(s.pending, func(r *request) bool {
+		if now < r.deadline {
+			return false
+		}
+		r.finish(fmt.Errorf("%v did not answer %v: %w after %v", s.server, r.command, ErrTimeout, r.deadline-r.sent))
+		// On TCP the answer is only late, and must not be taken for the next one's.
+		return !s.config.TCP
+	})
+	if r := s.download; r != nil && now >= r.deadline {
+		s.endDownload(fmt.Errorf("the map stopped at %d of %d bytes: %w", len(r.data), r.size, ErrTimeout))
+	}
+}
+
+func (s *session) ask(command opencity.Command, data []byte, timeout time.Duration) *request {
+	now := s.network.Now()
+	r := &request{command: command, sent: now, deadline: now + timeout}
+	switch {
+	case s.err != nil:
+		r.finish(s.err)
+	case !s.config.Legacy:
+		s.pending = append(s.pending, r)
+		s.send(command, s.server, data)
+	case command == opencity.CNT: // the server speaks first
+		s.pending = append(s.pending, r)
+	case command == opencity.DNT: // which it never answers
+		s.network.Send(s.path, legacyFrame(command))
+		r.finish(nil)
+	default:
+		r.finish(errLegacy)
+	}
+	return r
+}
+
+func (s *session) send(command opencity.Command, to netip.AddrPort, data []byte) {
+	frame := opencity.Frame{Command: command, Source: s.path.Local, Destination: to, Data: data, Dialect: s.config.Dialect}
+	s.network.Send(s.path, frame.Append(nil))
+}
+
+func (s *session) greeted(command opencity.Command) bool {
+	if command == opencity.ACK || command == opencity.NCK {
+		s.answered(&opencity.Frame{Command: command})
+	} else if !s.hello.done {
+		s.end(fmt.Errorf("%v does not speak the legacy OpenCity protocol: it greeted with %v", s.server, command))
+	}
+	return s.err == nil
+}
+
+func (s *session) handle(frame *opencity.Frame) bool {
+	switch frame.Command {
+	case opencity.ACK, opencity.NCK:
+		s.answered(frame)
+	case opencity.DAT:
+		if s.download != nil && len(frame.Data) > 0 {
+			s.piece(frame.Data)
+		}
+	case opencity.PIN:
+		s.config.Log.Debug("answering PIN", "server", s.server)
+		s.send(opencity.PON, s.server, nil)
+	case opencity.NFO:
+		s.send(opencity.ACK, s.server, fit(s.config.Description))
+	case opencity.MAP:
+		s.send(opencity.NCK, s.server, []byte("map not available"))
+	case opencity.MSG:
+		if len(s.inbox) == maxInbox {
+			s.inbox = s.inbox[1:]
+		}
+		s.inbox = append(s.inbox, messageOf(frame))
+	}
+	return s.err == nil
+}
+
+func (s *session) answered(frame *opencity.Frame) {
+	if len(s.pending) == 0 {
+		// MSG has no answer of its own, so this is how a dropped UDP client finds out.
+		if frame.Command == opencity.NCK {
+			s.config.Log.Warn("refused", "server", s.server, "reason", textOf(frame))
+		}
+		return
+	}
+	r := s.pending[0]
+	s.pending = s.pending[1:]
+	if r.done {
+		return
+	}
+	if r.command == opencity.MAP {
+		s.endDownload(errors.New("a later MAP took the transfer's place"))
+	}
+	switch s.ping = s.network.Now() - r.sent; {
+	case frame.Command == opencity.NCK:
+		r.finish(&RefusedError{r.command, textOf(frame)})
+	case r.command == opencity.MAP:
+		s.startDownload(r, frame.Sizes())
+	default:
+		r.data = []byte(textOf(frame))
+		r.finish(nil)
+	}
+}
+
+// startDownload takes the first reading of the size. Where there are two, the
+// second is far above MaxMap.
+func (s *session) startDownload(r *request, sizes []int64) {
+	switch {
+	case len(sizes) == 0:
+		r.finish(fmt.Errorf("%v answered MAP without a size", s.server))
+	case sizes[0] > MaxMap:
+		r.finish(fmt.Errorf("%v offers a map of %d bytes, and the limit is %d", s.server, sizes[0], MaxMap))
+	default:
+		s.download, r.size, r.data = r, int(sizes[0]), []byte{}
+		s.piece(nil)
+	}
+}
+
+func (s *session) piece(data []byte) {
+	r := s.download
+	r.data, r.deadline = append(r.data, data...), s.network.Now()+s.config.Timeout
+	if len(r.data) > r.size {
+		s.endDownload(fmt.Errorf("%v declared a map of %d bytes, and sent more", s.server, r.size))
+	} else if len(r.data) == r.size {
+		s.send(opencity.ACK, s.server, s.config.Dialect.Uint32(uint32(r.size)))
+		s.endDownload(nil)
+	}
+}
+
+func (s *session) endDownload(err error) {
+	if s.download != nil {
+		s.download.finish(err)
+		s.download = nil
+	}
+}
+
+// end closes the path and fails whatever waits, now or later, with err.
+func (s *session) end(err error) {
+	s.err = cmp.Or(s.err, err)
+	for _, r := range s.pending {
+		r.finish(s.err)
+	}
+	s.pending = nil
+	s.endDownload(s.err)
+	s.network.Close(s.path)
+}
