@@ -1,0 +1,171 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+
+	"github.com/spf13/cobra"
+
+	"playtap/cmd/playtap/internal/text"
+	"playtap/dissector/report"
+	"playtap/replay"
+)
+
+type replayFlags struct {
+	inputFlags
+	replayOptionFlags
+	format, junit, write string
+}
+
+func replayCommand() *cobra.Command {
+	var flags replayFlags
+	command := &cobra.Command{
+		Use:   "replay FILE|DIR...",
+		Short: "Check that a server answers as it did in a capture",
+		Long: `Send what the recorded clients sent to a server, and compare its answers with the
+recorded ones. By default the server is the built-in one on a virtual clock, so a
+minute of recording takes milliseconds. --target tests a server of your own.
+Nothing is ever sent to an address that comes from a capture.
+
+Exit status: 0 all matched, 1 a session diverged, 2 nothing could be replayed.`,
+		Example: `  playtap replay match.pcap
+  playtap replay --target 127.0.0.1:48879 --junit report.xml captures/
+  playtap replay --loss 10% --jitter 40ms --seed 7 match.pcap
+  playtap replay --target :48879 -w baseline.pcapng old.pcap`,
+		RunE: func(command *cobra.Command, args []string) error { return flags.run(command, args) },
+	}
+	flags.inputFlags.register(command)
+	flags.replayOptionFlags.register(command)
+	formatFlag(command, &flags.format, "text", "json")
+	command.Flags().StringVar(&flags.junit, "junit", "", "write a JUnit report to `FILE`")
+	command.Flags().StringVarP(&flags.write, "write", "w", "", "save the replayed traffic as the pcapng `FILE`")
+	return command
+}
+
+var captureName = regexp.MustCompile(`(?i)\.(pcap|pcapng|cap)\d*(\.(gz|zst|lz4))?$`)
+
+// expand replaces each folder with the captures below it.
+func expand(inputs []input) (expanded []input, _ error) {
+	for _, in := range inputs {
+		if info, err := os.Stat(in[0]); len(in) > 1 || err != nil || !info.IsDir() {
+			expanded = append(expanded, in)
+			continue
+		}
+		before := len(expanded)
+		// The separator makes a link to a folder count as that folder.
+		err := filepath.WalkDir(in[0]+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
+			if err == nil && !entry.IsDir() && captureName.MatchString(path) {
+				expanded = append(expanded, input{filepath.Clean(path)})
+			}
+			return err
+		})
+		if err != nil {
+			return nil, err
+		} else if len(expanded) == before {
+			return nil, fmt.Errorf("%s: nothing to replay: the folder holds no .pcap, .pcapng or .cap file", in)
+		}
+	}
+	return expanded, nil
+}
+
+func (f *replayFlags) run(command *cobra.Command, args []string) error {
+	inputs, err := f.all(command, args)
+	if err == nil {
+		inputs, err = expand(inputs)
+	}
+	if err != nil {
+		return err
+	}
+	if f.write == "-" || f.junit == "-" {
+		return usageError(command, "-w and --junit need a file, since the results go to standard output")
+	}
+	if f.write != "" && len(inputs) > 1 {
+		return usageError(command, "-w saves the replay of one capture, and got %d", len(inputs))
+	}
+	if err := errors.Join(checkOutput(f.write, inputs...), checkOutput(f.junit, inputs...)); err != nil {
+		return err
+	}
+	options, err := f.options(command)
+	if err != nil {
+		return err
+	}
+	ctx, style := command.Context(), text.Style{Color: wantsColor(os.Stdout)}
+	var outcomes []text.Outcome
+	for _, in := range inputs {
+		result, err := f.replay(ctx, options, in)
+		outcomes = append(outcomes, text.Outcome{File: in.String(), Result: result, Err: err})
+		if result != nil && f.format == "json" {
+			err = cmp.Or(err, writeJSON(os.Stdout, result))
+		} else if result != nil {
+			err = cmp.Or(err, text.Replay(os.Stdout, result, style, len(inputs) > 1))
+		}
+		if err != nil {
+			warn("%v", err)
+		}
+		if ctx.Err() != nil || errors.Is(err, replay.ErrUnreachable) {
+			break
+		}
+	}
+	if f.junit != "" {
+		if err := writeStaged(f.junit, func(out io.Writer) error { return text.JUnit(out, outcomes) }); err != nil {
+			return err
+		}
+	}
+	return f.conclude(text.Tally(outcomes), style)
+}
+
+func (f *replayFlags) conclude(totals text.Totals, style text.Style) error {
+	if f.format == "text" && totals.Files > totals.Failed {
+		fmt.Println(totals.Line(style))
+	}
+	switch {
+	case totals.Failed > 0:
+		return jobFailed
+	case totals.Diverged > 0:
+		return checkFailed
+	case totals.Matched == 0 && totals.Skipped == 0:
+		return errors.New("nothing to replay: no OpenCity or POSTAL session was found")
+	case totals.Matched == 0:
+		return errors.New("nothing to replay: every session was skipped")
+	}
+	return nil
+}
+
+func (f *replayFlags) replay(ctx context.Context, options replay.Options, in input) (result *replay.Result, err error) {
+	opened, err := in.openUnless(ctx.Done())
+	if err != nil {
+		return nil, err
+	}
+	defer opened.close()
+	run := func(out io.Writer) (err error) {
+		options.Write = out
+		result, err = replay.Run(ctx, opened, options)
+		return err
+	}
+	if f.write == "" {
+		err = run(nil)
+	} else {
+		err = writeStaged(f.write, run)
+	}
+	if ctx.Err() != nil {
+		err = errInterrupted
+	} else if err != nil {
+		err = fmt.Errorf("%s: %w", in, err)
+	}
+	if result != nil {
+		result.File = in.String()
+		for _, finding := range result.Findings {
+			if finding.Severity >= report.Warning {
+				warn("%s: %s", in, finding.Text)
+			}
+		}
+	}
+	return result, err
+}

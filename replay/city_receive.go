@@ -1,0 +1,112 @@
+package replay
+
+import (
+	"fmt"
+	"slices"
+
+	"playtap/dissector/field"
+	"playtap/dissector/opencity"
+)
+
+func (c *cityClient) receive(data []byte) {
+	if !c.tcp {
+		c.receiveFrame(slices.Clone(data))
+		return
+	}
+	c.inbox = append(c.inbox, data...)
+	for frame := (opencity.LegacyFrame{}); c.replay.legacy && frame.Decode(c.inbox) == nil; c.inbox = c.inbox[opencity.LegacySize:] {
+		c.replies++
+		c.replay.arrive(c.client, message{frame.Layout(), c.inbox[:opencity.LegacySize]})
+	}
+	for !c.replay.legacy && len(c.inbox) > 0 {
+		advance, frame, err := c.splitter.Split(c.inbox)
+		if err != nil {
+			advance, frame = len(c.inbox), c.inbox
+		} else if advance == 0 {
+			return
+		}
+		if c.inbox = c.inbox[advance:]; frame != nil {
+			c.receiveFrame(frame)
+		}
+	}
+}
+
+// garbageLayout shows bytes that are no message.
+var garbageLayout = field.Layout{Name: "invalid bytes", Fields: []field.Spec{{Name: "data", Size: field.Rest, Kind: field.Bytes}}}
+
+func (c *cityClient) receiveFrame(data []byte) {
+	r, frame := c.replay, new(opencity.Frame)
+	if frame.Decode(data) != nil {
+		r.arrive(c.client, message{&garbageLayout, data})
+		return
+	}
+	defer func() { c.activity = r.net.Now() }()
+	got := message{frame.Layout(c.answering()), data}
+	switch frame.Command {
+	case opencity.DAT:
+		c.receivePiece(frame, got)
+	case opencity.PIN:
+		c.receivePing(got)
+	case opencity.NFO:
+		if r.options.targeted() && c.nextFloating("NFO") == nil {
+			c.sendOwn(opencity.ACK, []byte("playtap replay"))
+			return
+		}
+		r.arrive(c.client, got)
+	default:
+		if frame.Command != opencity.MSG {
+			c.replies++
+		}
+		r.arrive(c.client, got)
+	}
+}
+
+// answering is the request that an ACK would answer, going by the recording.
+func (c *cityClient) answering() opencity.Command {
+	for _, a := range c.expected {
+		if !a.step.done && a.layout != nil {
+			for value := range a.layout.Values(a.data) {
+				switch value.Name {
+				case "description":
+					return opencity.NFO
+				case "size", "size_text":
+					return opencity.MAP
+				}
+			}
+			break
+		}
+	}
+	return opencity.CNT
+}
+
+func (c *cityClient) compare(want, got message) []Difference {
+	if c.replay.legacy {
+		return compareFields(want, got, func(*field.Value, field.Value) bool { return true })
+	}
+	recorded, frame := decodeFrame(want.data), decodeFrame(got.data)
+	want.data = c.replay.readdress(want.data)
+	found := compareFields(want, got, func(value *field.Value, other field.Value) bool {
+		switch value.Name {
+		case "command", "command_length", "data_length", "size", "size_text":
+			return false // the name says the first two, and the data's own field the third
+		case "data":
+			return false // a PIN's, a query's or an unpaired ACK's is unspecified
+		case "description":
+			return !c.replay.options.targeted()
+		case "source_ip":
+			return other.Number != 0 || frame.Command == opencity.MSG // a server on all addresses may not know its own
+		}
+		return true
+	})
+	if c.answering() == opencity.MAP && frame.Command == opencity.ACK {
+		found = append(found, c.compareSize(recorded, frame)...)
+	}
+	if recorded.Dialect.LittleEndian != frame.Dialect.LittleEndian {
+		order := map[bool]string{false: "big-endian", true: "little-endian"}
+		found = append(found, Difference{Field: "opencity.byte_order", Want: order[recorded.Dialect.LittleEndian], Got: order[frame.Dialect.LittleEndian]})
+	}
+	if !c.tcp && recorded.Dialect.Padded != frame.Dialect.Padded && max(len(recorded.Data), len(frame.Data)) < opencity.MaxData {
+		found = append(found, Difference{Field: "opencity.framing", Want: fmt.Sprint(len(want.data), " bytes"), Got: fmt.Sprint(len(got.data), " bytes")})
+	}
+	return found
+}

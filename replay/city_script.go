@@ -1,0 +1,228 @@
+package replay
+
+import (
+	"net/netip"
+	"slices"
+	"time"
+
+	"playtap/dissector/opencity"
+	"playtap/dissector/report"
+	"playtap/replay/machine"
+	"playtap/replay/zen"
+)
+
+// settle lets a server on real sockets notice a close before the next step.
+const settle = 10 * time.Millisecond
+
+// cityReplay is the replay of the sessions of one OpenCity server.
+type cityReplay struct {
+	*engine
+	legacy   bool
+	config   zen.Config
+	builtIn  *zen.Server // nil with a target
+	sessions map[int]*cityClient
+	// actual maps an address as the recorded frames have it to the replay's.
+	actual map[netip.AddrPort]netip.AddrPort
+	latest map[machine.Path]*client // by recorded endpoint
+	cityCapacity
+	absent    map[*event]bool // the first copy of each line from an absent client
+	wholeMaps map[int][]byte  // by size
+	lastClose *step
+}
+
+func scriptCity(e *engine) game {
+	r := &cityReplay{
+		engine: e, legacy: e.group.protocol == report.ProtocolLegacy,
+		sessions: map[int]*cityClient{}, actual: map[netip.AddrPort]netip.AddrPort{}, latest: map[machine.Path]*client{},
+	}
+	for _, m := range e.group.order {
+		r.sessions[m.ID] = r.newSessionClient(m)
+	}
+	r.survey()
+	events := serialise(e.group.events)
+	r.findSpeakers(events)
+	r.planCapacity(events)
+	for _, recorded := range events {
+		c := r.sessions[recorded.session]
+		silence := recorded.at.Clock - c.recordedAt
+		switch before := len(c.steps); {
+		case c.cutShort:
+		case recorded.fromServer:
+			r.scriptServer(c, recorded)
+			c.noteSilence(before, silence)
+		default:
+			r.scriptClient(c, recorded)
+			c.noteSilence(before, silence)
+		}
+		c.recordedAt = max(c.recordedAt, recorded.at.Clock)
+	}
+	return r
+}
+
+func (r *cityReplay) server(listen netip.AddrPort) (machine.Machine, func() netip.AddrPort) {
+	r.config.Listen, r.config.Legacy = listen, r.legacy
+	r.config.Map, r.config.Description = r.options.Server.Map, r.options.Server.Description
+	r.builtIn = zen.NewServer(r.config)
+	return r.builtIn, r.builtIn.Address
+}
+
+// survey pairs requests with what they caused, and learns each client's addresses.
+func (r *cityReplay) survey() {
+	type sent struct {
+		session int
+		packet  int64
+	}
+	events, waiting := r.group.events, map[sent][]*event{}
+	for i, e := range events {
+		c := r.sessions[e.session]
+		c.observe(e)
+		if key := (sent{e.session, e.request}); len(waiting[key]) > 0 && waiting[key][0].fromServer != e.fromServer {
+			waiting[key][0].reply, waiting[key] = e, waiting[key][1:]
+		}
+		switch e.name() {
+		case "CNT", "DNT", "NFO", "MAP", "PIN", "UNKNOWN":
+			waiting[sent{e.session, e.at.Packet}] = append(waiting[sent{e.session, e.at.Packet}], e)
+		case "MSG":
+			if rest := soonAfter(events, i, answerWindow); !e.fromServer {
+				if copied := slices.IndexFunc(rest, func(later *event) bool { return later.fromServer && sameChat(e, later) }); copied >= 0 {
+					e.reply = rest[copied]
+				}
+			}
+		}
+		if r.legacy && e.fromServer && c.opening != nil && c.opening.reply == nil {
+			c.opening.reply = e
+		}
+	}
+}
+
+func (r *cityReplay) scriptClient(c *cityClient, e *event) {
+	if c.connect == nil {
+		r.scriptConnect(c, e)
+	}
+	switch name := e.name(); {
+	case e.kind == openEvent:
+	case e.kind == closeEvent:
+		r.lastClose, c.hungUp = r.do(e, c.client, func() { r.hangUp(c.client) }), true
+	case name == "PON" && e.request != 0:
+		// It is sent when its PIN comes.
+	case c.query != nil && e == c.query.reply:
+		asked := c.queryAnswer
+		r.do(e, c.client, func() {
+			if asked.step.takenAt != 0 {
+				c.sendRecorded(e)
+			}
+		})
+	default:
+		r.prepareServer(c, e)
+		sending := r.do(e, c.client, func() { c.sendRecorded(e) })
+		if c.sent[e.at.Packet] = sending; name == "MSG" && frameOf(e).Broadcast() {
+			c.paceBroadcast(sending)
+		}
+	}
+}
+
+func (r *cityReplay) scriptConnect(c *cityClient, e *event) {
+	if r.legacy && e.reply != nil && e.reply.name() == "NCK" {
+		r.fillServer(c, e)
+	}
+	c.connect = r.add(e, c.client, &step{act: c.dial})
+	if r.lastClose != nil && r.options.realTime() {
+		c.connect.after, c.connect.gap, r.lastClose = r.lastClose, settle, nil
+	}
+}
+
+// prepareServer takes the operator's part before a request.
+func (r *cityReplay) prepareServer(c *cityClient, request *event) {
+	reply, settings := request.reply, r.options.Server
+	switch name := request.name(); {
+	case reply == nil:
+	case name == "CNT" && reply.name() == "NCK":
+		r.fillServer(c, request)
+	case name == "NFO" && reply.name() == "ACK" && r.options.targeted():
+		note(&c.session.Unchecked, "the server's description, which is free text")
+	case name == "NFO" && reply.name() == "ACK" && settings.Description == "":
+		note(&c.session.Taken, "the server's description")
+		r.do(request, nil, func() { r.builtIn.SetDescription(string(frameOf(reply).Data)) })
+	case name == "MAP" && !r.options.targeted() && settings.Map == nil:
+		served, taken := r.servedMap(c, request)
+		note(&c.session.Taken, taken)
+		r.do(request, nil, func() { r.builtIn.SetMap(served) })
+	}
+}
+
+func (r *cityReplay) scriptServer(c *cityClient, e *event) {
+	if c.connect == nil {
+		r.scriptConnect(c, e)
+	}
+	switch name := e.name(); {
+	case e.kind == closeEvent:
+		r.scriptServerClose(c, e)
+	case name == "DAT":
+		r.scriptPiece(c, e)
+	case name == "PIN" && !r.legacy:
+		r.scriptPing(c, e)
+	case name == "NFO":
+		r.scriptQuery(c, e)
+	case name == "MSG" && !r.legacy:
+		r.standInForSpeaker(c, e)
+		r.expect(e, c.client, &answer{message: messageOf(e)})
+	default:
+		r.expect(e, c.client, &answer{message: messageOf(e), cause: c.sent[e.request]})
+		if name == "NCK" {
+			r.emptyServer(e)
+		}
+	}
+}
+
+// scriptServerClose expects a close only where a rule calls for it. Any other is
+// the operator's or a courtesy, and the client hangs up in its place.
+func (r *cityReplay) scriptServerClose(c *cityClient, e *event) {
+	if c.hungUp {
+		return
+	}
+	if c.recorded.Ended == report.EndDropped || r.legacy && c.recorded.Ended != report.EndClosed {
+		r.expect(e, c.client, &answer{})
+	}
+	r.lastClose, c.hungUp = r.do(e, c.client, func() { r.hangUp(c.client) }), true
+}
+
+// scriptQuery takes the server's own NFO, which its operator decides on.
+func (r *cityReplay) scriptQuery(c *cityClient, e *event) {
+	if r.options.targeted() {
+		note(&c.session.Unchecked, "the server's own NFO query, unless it comes in time")
+	} else {
+		note(&c.session.Taken, "the operator's NFO query")
+		r.do(e, nil, func() { _ = r.builtIn.Query(c.path.Local) }) // a failure shows as a missing NFO
+	}
+	c.query, c.queryAnswer = e, r.expect(e, c.client, &answer{message: messageOf(e), floating: true, optional: r.options.targeted()})
+}
+
+// paceBroadcast keeps two broadcasts on the same side of the flood limit as they
+// were, whatever the speed.
+func (c *cityClient) paceBroadcast(sending *step) {
+	if previous := c.lastBroadcast; previous != nil {
+		const margin = 20 * time.Millisecond
+		gap := sending.at - previous.at
+		if sending.after, sending.gap, sending.exact = previous, gap, gap < opencity.BroadcastInterval; !sending.exact {
+			sending.gap = opencity.BroadcastInterval + margin
+		}
+	}
+	c.lastBroadcast = sending
+}
+
+func frameOf(e *event) *opencity.Frame { return decodeFrame(e.data) }
+
+// decodeFrame is for bytes that have been decoded before.
+func decodeFrame(data []byte) *opencity.Frame {
+	frame := new(opencity.Frame)
+	_ = frame.Decode(data)
+	return frame
+}
+
+func sameChat(a, b *event) bool {
+	if a.name() != "MSG" || b.name() != "MSG" {
+		return false
+	}
+	first, second := frameOf(a), frameOf(b)
+	return first.Source == second.Source && slices.Equal(first.Data, second.Data)
+}

@@ -1,0 +1,84 @@
+package replay
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"playtap/dissector/opencity"
+)
+
+// findSpeakers marks the chat whose sender is not among the replayed clients.
+func (r *cityReplay) findSpeakers(events []*event) {
+	r.absent = map[*event]bool{}
+	present := map[netip.AddrPort]bool{}
+	for _, c := range r.sessions {
+		present[c.claimed], present[opencity.WireAddress(c.address)] = true, true
+	}
+	explained := map[*event]bool{}
+	for i, e := range events {
+		if r.legacy || e.name() != "MSG" || explained[e] {
+			continue
+		}
+		heard := map[int]bool{e.session: e.fromServer}
+		for _, later := range soonAfter(events, i, answerWindow) {
+			// A copy with another source is the same line wrongly passed on.
+			if later.fromServer && later.name() == "MSG" && !heard[later.session] && slices.Equal(frameOf(later).Data, frameOf(e).Data) {
+				explained[later], heard[later.session] = true, true
+			}
+		}
+		if e.fromServer && !present[frameOf(e).Source] {
+			r.absent[e] = true
+		}
+	}
+}
+
+// standInForSpeaker has a client join, say a line and leave. Staying would take
+// a seat and need keepalives that the recording knows nothing of.
+func (r *cityReplay) standInForSpeaker(hearer *cityClient, e *event) {
+	if !r.absent[e] {
+		return
+	}
+	line := frameOf(e)
+	note(&hearer.session.StandIns, fmt.Sprintf("%s, for its chat", line.Source))
+	speaker := r.standIn(hearer, line.Source, e)
+	r.do(e, nil, func() {
+		said := opencity.Frame{Command: opencity.MSG, Source: r.translate(line.Source), Destination: r.translate(line.Destination), Data: line.Data, Dialect: speaker.dialect}
+		r.net.Send(speaker.path, said.Append(nil))
+	})
+	r.dismiss(speaker, e)
+}
+
+// standIn joins a client that is like the one it is needed for.
+func (r *cityReplay) standIn(like *cityClient, address netip.AddrPort, e *event) *cityClient {
+	if address == r.group.server || address.Addr().IsUnspecified() {
+		address = netip.AddrPort{} // the server's own announcement, or none given
+	}
+	c := r.newCityClient("a stand-in", nil, address)
+	c.tcp, c.dialect = like.tcp, like.dialect
+	r.add(e, nil, &step{act: func() error {
+		if err := r.dial(c.client, c.tcp, c.address, r.engine.server); err != nil {
+			return err
+		}
+		if !r.legacy {
+			c.sendOwn(opencity.CNT, c.dialect.Uint32(uint32(max(r.config.MinVersion, opencity.ProtocolVersion))))
+		}
+		return nil
+	}})
+	r.awaitReplies(c, 1, e)
+	return c
+}
+
+func (r *cityReplay) awaitReplies(c *cityClient, n int, e *event) {
+	r.await(e, func() bool { return c.replies >= n || !c.open }, func() Difference {
+		return Difference{Kind: Missing, To: c.name, Message: "ACK", Field: "message", Want: "ACK", Got: nothing}
+	})
+}
+
+func (r *cityReplay) dismiss(c *cityClient, e *event) {
+	if !r.legacy {
+		r.do(e, nil, func() { c.sendOwn(opencity.DNT, nil) })
+		r.awaitReplies(c, 2, e)
+	}
+	r.lastClose = r.do(e, nil, func() { r.hangUp(c.client) })
+}

@@ -1,0 +1,216 @@
+package replay
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"net/netip"
+
+	"playtap/dissector/postal"
+	"playtap/replay/machine"
+)
+
+const (
+	// maxLead is how far the injected inputs may run ahead of the host's player.
+	maxLead = postal.MaxEntries / 2
+	// maxFrameJump keeps a stray frame number from sizing the table of inputs.
+	maxFrameJump = 1 << 10
+)
+
+// peers is the lockstep side of a replay. The host's player is fed the datagrams
+// of all the others, and must run the recorded inputs on the recorded frames.
+type peers struct {
+	width       postal.Width // the host's
+	lag         int64
+	tracks      [postal.MaxPlayers]track
+	syncs       []int64 // the frames at which the host's player must stand still
+	passed      int     // syncs
+	halt        *int64  // as far as scripting has got
+	whole       int64   // frames that are known to have everyone's inputs
+	leavers     int     // whose drops have not ended
+	ended       bool
+	seenFrame   int64
+	targetWidth postal.Width
+
+	sockets       [postal.MaxPlayers]*guest
+	hostNext      int64 // the first frame for which the host has sent no input
+	operatorAhead bool  // a target's operator acted before the recorded one
+	desynced      bool
+}
+
+// track is one player's recorded inputs.
+type track struct {
+	entries []recordedEntry
+	width   postal.Width
+	// feed is the receiver whose copies are injected: the host if they are captured.
+	feed     int
+	lastFed  int64 // the last frame that the recorded host got before a drop
+	mark     int64 // the last frame that counts
+	injected int64 // the first frame that the recording has not delivered yet
+	lastID   postal.Seq
+}
+
+type recordedEntry struct {
+	postal.Entry
+	packet int64 // 0 if the capture does not hold it
+}
+
+func (t *track) has(frame int64) bool {
+	return frame >= 0 && frame < int64(len(t.entries)) && t.entries[frame].packet != 0
+}
+
+func (t *track) decode(e *event) *postal.Peer {
+	datagram := new(postal.Peer)
+	_ = datagram.Decode(e.data, t.width) // a malformed one would have had the match skipped
+	return datagram
+}
+
+func (r *matchReplay) surveyPeers() {
+	for id := range r.tracks {
+		r.tracks[id] = track{feed: -1, lastFed: math.MaxInt64, mark: math.MaxInt64, width: postal.Wide}
+	}
+	for _, sender := range r.member.Senders {
+		r.tracks[sender.ID].width = cmp.Or(postal.Width(sender.InputBits), postal.Wide)
+	}
+	if r.width = r.tracks[r.hostID].width; r.member.InputBits == 0 && len(r.member.Senders) > 1 {
+		note(&r.session.KnownBugs, "32- and 64-bit builds misread each other's inputs; they are passed on as they were meant")
+	}
+	for _, link := range r.member.Links {
+		if t := &r.tracks[link.From]; t.feed < 0 || link.To == r.hostID {
+			t.feed = link.To
+		}
+	}
+	for _, e := range r.group.events {
+		if !e.peer() {
+			continue
+		}
+		t := &r.tracks[e.from]
+		for i, entry := range t.decode(e).Entries {
+			if frame := e.frame + int64(i); frame >= 0 && frame < int64(len(t.entries))+maxFrameJump && !t.has(frame) {
+				t.entries = append(t.entries, make([]recordedEntry, max(frame+1-int64(len(t.entries)), 0))...)
+				t.entries[frame] = recordedEntry{entry, e.at.Packet}
+			}
+		}
+	}
+}
+
+func (r *matchReplay) scriptDatagram(e *event) {
+	t := &r.tracks[e.from]
+	if e.from == r.hostID || e.to != t.feed || r.own == nil || r.ended {
+		return
+	}
+	if r.seenFrame = max(r.seenFrame, e.frame); r.present[e.from] == nil {
+		return
+	}
+	sending := r.do(e, nil, func() {
+		datagram := t.decode(e)
+		t.injected, t.lastID = max(t.injected, e.frame+int64(len(datagram.Entries))), datagram.ID
+		r.inject(e.from, datagram, e.frame, true)
+	})
+	if e.frame > maxLead {
+		sending.ready = func() bool { return r.hostNext >= e.frame-maxLead || r.operatorAhead || r.desynced }
+		sending.stuck = func() Difference { return r.hostStuck(e.frame - maxLead) }
+	}
+}
+
+func (r *matchReplay) hostStuck(frame int64) Difference {
+	r.desynced = true
+	got := r.hostNext
+	if r.host != nil {
+		got = r.host.Player().Frame()
+	}
+	return Difference{Kind: Different, To: "the other players", Message: "PEER_INPUT", Field: "postal.first_frame",
+		Want: fmt.Sprint("the host's player to reach frame ", frame), Got: fmt.Sprint("it stopped at ", got)}
+}
+
+// inject sends a datagram to the host's player, never to a recorded address.
+func (r *matchReplay) inject(from int, datagram *postal.Peer, first int64, impaired bool) {
+	g, t := r.sockets[from], &r.tracks[from]
+	if g == nil {
+		return
+	}
+	if t.lastFed < first+int64(len(datagram.Entries)) {
+		datagram.Entries = datagram.Entries[:max(t.lastFed+1-first, 0)]
+	}
+	datagram.Sender, datagram.Width = uint8(r.ids[from]), cmp.Or(r.targetWidth, r.width)
+	host := r.engine.server.Addr()
+	if r.host != nil {
+		host = r.own.path.Local.Addr()
+	}
+	path := machine.Path{Local: g.socket, Remote: netip.AddrPortFrom(host, r.engine.server.Port()+postal.PeerPortOffset+uint16(r.ids[r.hostID]))}
+	if impaired {
+		r.sendDatagram(r.net, path, datagram.Append(nil))
+	} else {
+		r.net.Send(path, datagram.Append(nil))
+	}
+}
+
+// supply sends a player's inputs for some frames, which no recorded datagram does.
+func (r *matchReplay) supply(from int, first, end int64, impaired bool) {
+	t := &r.tracks[from]
+	datagram := &postal.Peer{PeerHeader: postal.PeerHeader{ID: t.lastID, First: postal.Seq(first)}}
+	for frame := first; frame < min(end, first+postal.MaxEntries); frame++ {
+		entry := postal.Entry{Input: postal.Idle, FrameMS: 33}
+		if t.has(frame) {
+			entry = t.entries[frame].Entry
+		} else if r.host != nil {
+			break
+		}
+		datagram.Entries = append(datagram.Entries, entry)
+	}
+	if len(datagram.Entries) > 0 {
+		r.inject(from, datagram, first, impaired)
+	}
+}
+
+// hearHost takes a datagram from the host's player, and answers a request for what
+// the recording has delivered. A target plays to its own operator's timing, so it
+// gets whatever it asks for.
+func (r *matchReplay) hearHost(to *guest, data []byte) {
+	var datagram postal.Peer
+	if datagram.Decode(data, postal.GuessWidth(data)) != nil {
+		return
+	}
+	if len(datagram.Entries) > 0 {
+		r.hostNext = max(r.hostNext, datagram.First.Unwrap(r.hostNext)+int64(len(datagram.Entries)))
+		if r.host == nil {
+			r.targetWidth = datagram.Width
+		}
+	}
+	if wanted := datagram.Wanted.Unwrap(r.hostNext); datagram.Request && r.host != nil {
+		r.supply(to.id, wanted, r.tracks[to.id].injected, true)
+	} else if datagram.Request {
+		r.supply(to.id, wanted, max(r.tracks[to.id].injected, wanted+r.lag+2), true)
+	}
+}
+
+func (r *matchReplay) hostInput(frame int64) postal.Input {
+	r.hostNext = frame + 1
+	if t := &r.tracks[r.hostID]; t.has(frame) {
+		return t.entries[frame].Input
+	}
+	return postal.Idle
+}
+
+func (r *matchReplay) checkFrame(frame int64, inputs *[postal.MaxPlayers]postal.Input) {
+	r.session.Frames++
+	for id := range r.tracks {
+		t := &r.tracks[id]
+		if r.desynced || !t.has(min(frame, t.mark)) || ignores(r.options.Ignore, "postal.input") {
+			continue
+		}
+		want := t.entries[min(frame, t.mark)]
+		if frame > t.mark {
+			want.Input = postal.Idle | postal.Suicide
+		} else if r.width == postal.Narrow {
+			want.Input = postal.Input(uint32(want.Input))
+		}
+		if inputs[id] != want.Input {
+			r.desynced = true
+			r.differ(&client{session: r.session}, Difference{
+				Kind: Different, Packet: want.packet, To: "the host's player", Message: "PEER_INPUT", Field: "postal.input",
+				Want: fmt.Sprintf("%#x from %s in frame %d", want.Input, r.member.PlayerLabel(id), frame), Got: fmt.Sprintf("%#x", inputs[id]),
+			})
+		}
+	}
+}

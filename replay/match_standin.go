@@ -1,0 +1,156 @@
+package replay
+
+import (
+	"net/netip"
+	"slices"
+
+	"playtap/dissector/postal"
+	"playtap/replay/lockstep"
+)
+
+// seatHost decides who the server's own player takes the place of.
+func (r *matchReplay) seatHost(first *event) {
+	if index := slices.IndexFunc(r.guests, func(g *guest) bool { return g.id == r.hostID }); index >= 0 {
+		if r.guests[index].joins {
+			r.own = r.guests[index]
+			r.noteHost()
+		}
+		return
+	}
+	look := &postal.Control{ID: uint8(r.hostID), Name: "host", Address: r.group.server}
+	if told := firstOf(r.events, func(e *event) bool { return e.name() == "JOINED" && int(controlOf(e).ID) == r.hostID }); told != nil {
+		look = controlOf(told)
+	} else if len(r.guests) == 0 {
+		return // only discovery was captured
+	}
+	r.partial = true
+	r.standIn(look, first)
+	r.noteHost()
+}
+
+func (r *matchReplay) noteHost() {
+	if r.options.targeted() {
+		note(&r.session.Unchecked, "the connection, name and inputs of the host's own player")
+	} else {
+		note(&r.session.Taken, "the host's player: "+r.own.look.Name+", with its chat and inputs")
+	}
+}
+
+// standIn joins a player whom the capture knows only from JOINED.
+func (r *matchReplay) standIn(joined *postal.Control, e *event) {
+	g := r.newGuest(nil, netip.AddrPortFrom(joined.Address.Addr(), 0))
+	g.id, g.joins, g.look, g.name = int(joined.ID)%postal.MaxPlayers, true, *joined, joined.Name
+	if r.present[g.id] = g; g.id == r.hostID && r.own == nil {
+		r.own = g
+	} else {
+		note(&r.session.StandIns, g.name+", whose connection is not in the capture")
+	}
+	if g.absent() {
+		r.occupied[g.id] = true
+		return
+	}
+	r.connect(g, e)
+	r.logIn(g, e)
+	r.releaseSeats(e)
+	r.sendAs(g, e, &postal.Control{Type: postal.JoinReq, Name: joined.Name, Color: joined.Color, Team: joined.Team, Bandwidth: joined.Bandwidth})
+	r.awaitStandIn(g, postal.JoinAccept, e)
+}
+
+func (r *matchReplay) logIn(g *guest, e *event) {
+	r.sendAs(g, e, &postal.Control{Type: postal.Login, Magic: postal.Magic, Version: postal.NetVersion})
+	r.awaitStandIn(g, postal.LoginAccept, e)
+}
+
+func (r *matchReplay) awaitStandIn(g *guest, kind postal.Type, e *event) {
+	r.await(e, func() bool { return g.got[kind] }, func() Difference {
+		return Difference{Kind: Missing, To: "the stand-in for " + g.name, Message: kind.String(), Field: "message", Want: kind.String(), Got: nothing}
+	})
+}
+
+func (r *matchReplay) sendAs(g *guest, e *event, message *postal.Control) *step {
+	return r.do(e, nil, func() { g.sendControl(*message, 0) })
+}
+
+// connect opens a player's connection. A server gives out the lowest free id, so
+// where the capture does not show who held the lower ones, placeholders take them.
+func (r *matchReplay) connect(g *guest, e *event) {
+	for id := 0; id < g.id && r.partial; id++ {
+		if !r.occupied[id] {
+			holder := r.newGuest(nil, netip.AddrPort{})
+			holder.name, r.holders = "an unknown player", append(r.holders, holder)
+			r.add(e, nil, &step{act: holder.dial})
+			r.logIn(holder, e)
+		}
+	}
+	if g.id >= 0 {
+		r.occupied[g.id] = true
+	}
+	if g.absent() {
+		return
+	}
+	dialing := r.add(e, g.client, &step{act: g.dial})
+	if r.lastClose != nil && r.options.realTime() {
+		dialing.after, dialing.gap, r.lastClose = r.lastClose, settle, nil
+	}
+}
+
+func (r *matchReplay) releaseSeats(e *event) {
+	for _, holder := range r.holders {
+		r.sendAs(holder, e, &postal.Control{Type: postal.Logout})
+		r.await(e, func() bool { return !holder.open }, func() Difference {
+			return Difference{Kind: Missing, To: holder.name, Message: closeName, Field: "message", Want: "a close after LOGOUT", Got: nothing}
+		})
+	}
+	r.holders = nil
+}
+
+// beforeJoin makes true what the answers to a JOIN_REQ show of the server: who had
+// joined already, whether a level was set up, and whether the game had started.
+func (r *matchReplay) beforeJoin(g *guest, e *event, index int) {
+	var answers []*event
+	for _, later := range soonAfter(r.events, index, answerWindow) {
+		if r.conns[later] == g && later.fromServer {
+			answers = append(answers, later)
+		}
+	}
+	if len(answers) > 0 && answers[0].name() == "JOIN_DENY" && r.phase == lockstep.Lobby && r.partial {
+		r.startGame(&postal.Control{Lag: lockstep.DefaultLag}, e)
+	}
+	if !g.joins || g.id < 0 {
+		return
+	}
+	// The newcomer's own JOINED comes first, then the others' in ascending order.
+	var others []*postal.Control
+	var setup *postal.Control
+	for _, later := range answers[min(2, len(answers)):] {
+		told := controlOf(later)
+		if told.Type == postal.SetupGame {
+			setup = told
+		}
+		if told.Type != postal.Joined || len(others) > 0 && told.ID <= others[len(others)-1].ID {
+			break
+		}
+		others = append(others, told)
+	}
+	for _, told := range others {
+		if id := int(told.ID) % postal.MaxPlayers; r.partial && r.present[id] == nil && id != g.id && (id < g.id || setup != nil) {
+			r.standIn(told, e)
+		}
+	}
+	if setup != nil {
+		r.setUp(setup, e)
+	}
+	r.present[g.id] = g
+}
+
+// standIns lists those who are in the game and are played by the replay.
+func (r *matchReplay) standIns() []*guest {
+	return slices.DeleteFunc(slices.Clone(r.present[:]), func(g *guest) bool { return g == nil || g.session != nil || g.absent() })
+}
+
+func (r *matchReplay) anyStandIn() *guest {
+	if all := r.standIns(); len(all) > 0 {
+		return all[len(all)-1]
+	}
+	return nil
+}
