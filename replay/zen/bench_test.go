@@ -12,7 +12,7 @@ import (
 func BenchmarkOneClient(b *testing.B)       { benchmarkFetch(b, 1) }
 func BenchmarkThousandClients(b *testing.B) { benchmarkFetch(b, 1000) }
 
-// benchmarkFetch has all clients fetch the default map at once, and fails if any
+// benchmarkFetch has all clients fetch the default map together, and fails if any
 // of them does not get it whole.
 func benchmarkFetch(b *testing.B, count int) {
 	city := zen.DefaultMap()
@@ -27,7 +27,13 @@ func benchmarkFetch(b *testing.B, count int) {
 			var lost atomic.Int64
 			for b.Loop() {
 				var fetches sync.WaitGroup
-				for _, client := range clients {
+				for i, client := range clients {
+					// A stock socket buffer holds only some 500 requests, and none is resent.
+					// An answer shows that the server has read those sent before it.
+					if i%100 == 99 {
+						_, err := client.Describe(b.Context())
+						must(b, err)
+					}
 					fetches.Go(func() {
 						if got, err := client.FetchMap(b.Context()); !bytes.Equal(got, city) && lost.Add(1) == 1 {
 							b.Errorf("got %d bytes, %v", len(got), err)
