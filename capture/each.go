@@ -54,12 +54,16 @@ func decodeAhead(ctx context.Context, source Source, free <-chan *Batch, decoded
 			} else if err != nil {
 				return err
 			}
-			batch.Segments = slices.Grow(batch.Segments[:0], len(batch.Packets))[:len(batch.Packets)]
-			for i := range batch.Packets {
-				decoder.Decode(&batch.Packets[i], &batch.Segments[i])
-			}
+			decoder.decodeBatch(batch)
 			decoded <- batch
 		}
 	}
 	return ctx.Err()
+}
+
+func (d *Decoder) decodeBatch(b *Batch) {
+	b.Segments = slices.Grow(b.Segments[:0], len(b.Packets))[:len(b.Packets)]
+	for i := range b.Packets {
+		d.Decode(&b.Packets[i], &b.Segments[i])
+	}
 }

@@ -39,6 +39,7 @@ const (
 	Fragment                    // a fragment that did not complete a datagram
 	Copy                        // a datagram already seen on another interface
 	Encrypted                   // protected 802.11 data
+	Unwanted                    // outside a live capture's Narrowing
 	Unreadable                  // headers that are cut off or make no sense
 	UnsupportedLink             // see Packet.Link
 	kinds
@@ -49,7 +50,7 @@ const Kinds = int(kinds)
 
 func (k Kind) String() string {
 	return [...]string{"non-IP", "UDP", "TCP", "ICMP", "other IP", "IP fragment", "interface copy",
-		"encrypted 802.11", "unreadable", "unsupported link"}[k]
+		"encrypted 802.11", "filtered out", "unreadable", "unsupported link"}[k]
 }
 
 // TCPFlags are the flags of a segment, as on the wire.

@@ -38,7 +38,10 @@ type Options struct {
 	OnFinding func(session int, finding report.Finding)
 	// OnMap gets each OpenCity transfer when it ends, with the bytes received.
 	OnMap func(session int, transfer report.Transfer, data []byte)
-	// OnSession gets each session once it is over.
+	// OnChange gets a snapshot of a session when it starts, when its match begins,
+	// and when its ending becomes known.
+	OnChange func(*report.Session)
+	// OnSession gets each session once it is over, and stragglers have had their time.
 	OnSession func(*report.Session)
 	// Forget leaves sessions that are over out of the report, so that memory
 	// stays flat in an endless run.
@@ -120,13 +123,29 @@ func (a *Analyzer) Add(batch *capture.Batch) {
 		case capture.TCP:
 			a.segment(packet, segment)
 		}
+		if len(a.env.Changed) > 0 {
+			a.reportChanges()
+		}
 	}
 	a.health.countBatch(batch)
 	if batch.Idle != 0 && a.env.Started {
 		a.env.Advance(a.env.Now.Packet, batch.Idle)
 		a.env.RunTimers()
+		a.reportChanges()
 	}
 }
+
+func (a *Analyzer) reportChanges() {
+	for _, id := range slices.Compact(a.env.Changed) {
+		if session := a.open[id]; session != nil && a.options.OnChange != nil {
+			a.options.OnChange(session.Report())
+		}
+	}
+	a.env.Changed = a.env.Changed[:0]
+}
+
+// Sessions is the number of sessions so far, whether over or not.
+func (a *Analyzer) Sessions() int { return a.lastID }
 
 // Snapshot reports on what has been added so far, and changes nothing.
 func (a *Analyzer) Snapshot() *report.Report {
@@ -175,6 +194,7 @@ func (a *Analyzer) admit(protocol report.Protocol, first capture.Moment) (track.
 func (a *Analyzer) watch(session tracker, release func()) {
 	common := session.Common()
 	a.open[common.ID] = session
+	common.Change()
 	a.env.Crowded = len(a.open) > crowd
 	common.OnDone = func() {
 		release()

@@ -63,6 +63,7 @@ func (s *Session) Legacy(from Side, f *opencity.LegacyFrame, at capture.Moment) 
 	case command == opencity.NCK && !fromClient && s.counts[opencity.ACK] == 0:
 		s.refuse("", at)
 	}
+	s.schedule()
 }
 
 // Malformed reports bytes from one side that are no frame.

@@ -24,6 +24,7 @@ const (
 type membership struct {
 	state  state
 	closed bool // TCP
+	ended  bool // the ending has been announced
 	// dropped is when the rules called for a drop. That sends no message, so it
 	// stands only until the server speaks again.
 	dropped *capture.Moment

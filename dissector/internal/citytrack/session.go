@@ -204,6 +204,10 @@ func (s *Session) tick() {
 }
 
 func (s *Session) schedule() {
+	if !s.ended && s.ending() != report.EndOpen {
+		s.ended = true
+		s.Change()
+	}
 	s.Env.Wake(&s.Timer, min(s.keepaliveDeadline(), s.goodbyeDeadline(), s.transfers.deadline(), s.endDeadline()))
 }
 

@@ -261,6 +261,9 @@ func (c *Conn) Close(fromServer, reset bool, at capture.Moment) {
 	}
 	c.closed = true
 	m.conns = slices.DeleteFunc(m.conns, func(open *Conn) bool { return open == c })
+	if len(m.conns) == 0 && m.phase != aborted {
+		m.Change()
+	}
 	m.schedule()
 }
 

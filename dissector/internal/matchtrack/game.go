@@ -86,6 +86,7 @@ func (m *Match) startGame(msg *postal.Control, at capture.Moment) {
 	settings.MaxFrameMS, settings.Lag = new(int(msg.MaxFrameMS)), new(int(msg.Lag))
 	g.settings, g.lag, g.loadStart = settings, int64(msg.Lag), &at
 	m.phase, m.roster.host, m.play.fromStart, m.play.drops = loading, int(msg.ID), true, m.Env.Drops
+	m.Change()
 }
 
 // ready ends a level. Players who are a few frames behind wait in a way that
@@ -187,6 +188,8 @@ func (m *Match) abort(reason uint8, at capture.Moment) {
 	}
 	m.reportUnfinishedDrop()
 	m.abandonWaits()
+	m.commitStall()
+	m.Change()
 	m.abortedAt = at.Packet
 	if m.phase, m.ending = aborted, report.EndHost; reason != postal.AbortByHost {
 		m.ending = report.EndError

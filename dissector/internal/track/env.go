@@ -22,6 +22,8 @@ type Env struct {
 	Drops uint32
 	// Crowded asks ended sessions to leave early, because many are open.
 	Crowded bool
+	// Changed lists the sessions that have passed a milestone with this packet.
+	Changed []int
 	// OnFinding, if set, hears of findings as they arise.
 	OnFinding func(session int, finding report.Finding)
 

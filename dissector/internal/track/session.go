@@ -30,6 +30,9 @@ func NewSession(env *Env, id int, protocol report.Protocol, first capture.Moment
 // Common lets the analyzer reach this part of either game's tracker.
 func (s *Session) Common() *Session { return s }
 
+// Change says that the session has passed a milestone.
+func (s *Session) Change() { s.Env.Changed = append(s.Env.Changed, s.ID) }
+
 // Touch stretches the session over a packet.
 func (s *Session) Touch(at *capture.Moment) {
 	if at.Packet > s.Last.Packet {

@@ -1,0 +1,170 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"playtap/capture"
+	"playtap/cmd/playtap/internal/keep"
+	"playtap/cmd/playtap/internal/text"
+	"playtap/dissector"
+	"playtap/dissector/report"
+)
+
+type sniffFlags struct {
+	liveFlags
+	list           bool
+	format, failOn string
+	count          int64
+	duration       string
+	write          string
+	rotateMB       float64
+	rotateFiles    int
+}
+
+func sniffCommand() *cobra.Command {
+	var flags sniffFlags
+	command := &cobra.Command{
+		Use:   "sniff -i IFACE",
+		Short: "Analyze a live interface",
+		Long: `Analyze an interface as analyze does a file. Sessions and findings print as they
+happen, and the report follows when the run ends or is interrupted.
+On Linux this needs CAP_NET_RAW, and "any" captures on all interfaces.`,
+		Example: `  playtap sniff -D
+  playtap sniff -i eth0 --port 61663 -w match.pcapng
+  playtap sniff -i any -T ndjson | jq 'select(.event == "finding")'`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return flags.run(command) },
+	}
+	flags.register(command)
+	formatFlag(command, &flags.format, "text", "json", "ndjson")
+	choiceFlag(command, &flags.failOn, "fail-on", "", "exit 1 on a finding this bad or worse", "note", "warning", "error")
+	set := command.Flags()
+	set.BoolVarP(&flags.list, "list-interfaces", "D", false, "list the interfaces and their addresses")
+	set.Int64VarP(&flags.count, "count", "c", 0, "stop after `N` packets")
+	set.StringVar(&flags.duration, "duration", "", "stop after `TIME`, such as 90s or 2h")
+	set.StringVarP(&flags.write, "write", "w", "", "save the game traffic as the pcapng `FILE`; - pipes it")
+	set.Float64VarP(&flags.rotateMB, "rotate-size", "C", 0, "start the next file after `MB` million bytes")
+	set.IntVarP(&flags.rotateFiles, "rotate-files", "W", 0, "keep only the last `N` files")
+	return command
+}
+
+func (f *sniffFlags) check(command *cobra.Command) (duration time.Duration, err error) {
+	if f.duration != "" {
+		// A bare number is seconds, as in dumpcap.
+		if duration, err = time.ParseDuration(f.duration); err != nil {
+			duration, err = time.ParseDuration(f.duration + "s")
+		}
+	}
+	switch {
+	case f.device == "":
+		return 0, usageError(command, "name an interface with -i; -D lists them")
+	case err != nil || f.duration != "" && duration <= 0:
+		return 0, usageError(command, "--duration takes a time such as 90s or 2h")
+	case f.count < 0 || !(f.rotateMB >= 0) || f.rotateFiles < 0:
+		return 0, usageError(command, "-c, -C and -W cannot be negative")
+	case f.rotateMB > 0 && (f.write == "" || f.write == "-"), f.rotateFiles > 0 && f.rotateMB == 0:
+		return 0, usageError(command, "-C needs -w FILE, and -W needs -C")
+	case f.write == "-" && isTerminal(os.Stdout):
+		return 0, errors.New("-w - writes a binary capture; send it to a pipe or a file")
+	}
+	return duration, nil
+}
+
+func (f *sniffFlags) run(command *cobra.Command) error {
+	if f.list {
+		return listInterfaces()
+	}
+	duration, err := f.check(command)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(command.Context(), cmp.Or(duration, 1<<62))
+	defer cancel()
+	live, err := f.open(ctx, command)
+	if err != nil {
+		return err
+	}
+	defer live.Close()
+
+	out := os.Stdout
+	if f.write == "-" {
+		out = os.Stderr
+	}
+	feed := newLiveFeed(out, f.format)
+	result, err := f.analyze(live, feed)
+	if result == nil {
+		return err
+	}
+	result.File = f.device
+	if err := feed.finish(result); err != nil {
+		return err
+	}
+	var threshold report.Severity
+	switch {
+	case errors.Is(err, capture.ErrInterfaceGone):
+		warn("%s: %v", f.device, err)
+	case err != nil:
+		return err
+	}
+	if threshold.UnmarshalText([]byte(f.failOn)) == nil && max(feed.worst, result.Worst()) >= threshold {
+		return checkFailed
+	}
+	return nil
+}
+
+// analyze returns a report for whatever was captured, even with an error.
+func (f *sniffFlags) analyze(live *capture.Live, feed *liveFeed) (*report.Report, error) {
+	options := dissector.Options{Forget: true, OnSession: feed.sessionOver}
+	if f.format != "json" {
+		options.OnChange, options.OnFinding = feed.sessionChanged, feed.finding
+	}
+	var file *keep.File
+	var keeper *keep.Keeper
+	if f.write != "" {
+		var err error
+		if file, err = keep.Create(f.write, keep.Rotation{Size: int64(f.rotateMB * 1e6), Files: f.rotateFiles}); err != nil {
+			return nil, err
+		}
+		keeper = keep.NewKeeper(file.Write)
+		options.OnPacket = keeper.Claim
+	}
+	analyzer := dissector.NewAnalyzer(options)
+	status := text.NewStatus(os.Stderr, isTerminal(os.Stderr), f.device)
+	feed.status = status
+	fmt.Fprintf(os.Stderr, "playtap: listening on %s; Ctrl-C ends with the report\n", f.device)
+
+	err := live.Each(func(batch *capture.Batch) error {
+		if left := f.count - status.Packets; f.count > 0 && left < int64(len(batch.Packets)) {
+			batch.Packets = batch.Packets[:left]
+		}
+		status.Count(batch)
+		analyzer.Add(batch)
+		err := feed.flush()
+		if keeper != nil {
+			keeper.Add(batch)
+			err = cmp.Or(err, file.Flush())
+		}
+		if status.Show(analyzer.Sessions()); err == nil && f.count > 0 && status.Packets == f.count {
+			return errStop
+		}
+		return err
+	})
+	if err == errStop {
+		err = nil
+	}
+	feed.ending = true
+	result := analyzer.Finish()
+	if keeper != nil {
+		keeper.Finish()
+		err = cmp.Or(err, file.Close())
+	}
+	status.Sessions = analyzer.Sessions()
+	return result, err
+}

@@ -1,0 +1,132 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"playtap/cmd/playtap/internal/text"
+	"playtap/dissector/report"
+	"playtap/internal/prose"
+	"playtap/internal/safe"
+)
+
+// How many finished sessions the final report of a live run keeps. The others have
+// been printed and released.
+const (
+	keptForText = 1000
+	keptForJSON = 10_000
+)
+
+// liveFeed prints what happens, and gathers the final report.
+type liveFeed struct {
+	out     *os.File
+	format  string
+	style   text.Style
+	status  *text.Status
+	pending bytes.Buffer
+	ending  bool // the analyzer is closing the sessions that are still open
+
+	kept     []*report.Session
+	released int
+	worst    report.Severity
+}
+
+func newLiveFeed(out *os.File, format string) *liveFeed {
+	return &liveFeed{out: out, format: format, style: text.Style{Color: wantsColor(out)}}
+}
+
+// liveEvent is a line of -T ndjson.
+type liveEvent struct {
+	Event   string          `json:"event"`
+	At      time.Time       `json:"at"`
+	Number  int             `json:"session,omitempty"`
+	Details *report.Session `json:"details,omitempty"`
+	Report  *report.Report  `json:"report,omitempty"`
+	*report.Finding
+}
+
+func (f *liveFeed) stream(event liveEvent) {
+	event.At = time.Now().UTC()
+	line, _ := json.Marshal(event) // plain data cannot fail
+	f.pending.Write(append(safe.JSON(line), '\n'))
+}
+
+func (f *liveFeed) sessionChanged(session *report.Session) {
+	if f.format == "ndjson" {
+		f.stream(liveEvent{Event: text.Milestone(session), Number: session.ID, Details: session})
+	} else {
+		text.LiveSession(&f.pending, time.Now(), session, f.style)
+	}
+}
+
+func (f *liveFeed) finding(session int, finding report.Finding) {
+	if f.format == "ndjson" {
+		f.stream(liveEvent{Event: "finding", Number: session, Finding: &finding})
+	} else {
+		text.LiveFinding(&f.pending, time.Now(), session, &finding, f.style)
+	}
+}
+
+func (f *liveFeed) sessionOver(session *report.Session) {
+	if f.worst = max(f.worst, session.Worst()); f.format == "ndjson" {
+		f.stream(liveEvent{Event: "session", Number: session.ID, Details: session})
+		return
+	} else if f.ending {
+		return // it is in the analyzer's last report
+	}
+	limit := keptForText
+	if f.format == "json" {
+		limit = keptForJSON
+	}
+	// Release the mildest and oldest tenth in one go.
+	if f.kept = append(f.kept, session); len(f.kept) > limit {
+		slices.SortFunc(f.kept, func(a, b *report.Session) int { return cmp.Or(cmp.Compare(b.Worst(), a.Worst()), b.ID-a.ID) })
+		f.released += len(f.kept) - limit*9/10
+		f.kept = slices.Delete(f.kept, limit*9/10, len(f.kept))
+	}
+}
+
+func (f *liveFeed) flush() error {
+	if f.pending.Len() == 0 {
+		return nil
+	}
+	f.status.Clear()
+	_, err := f.pending.WriteTo(f.out)
+	return err
+}
+
+func (f *liveFeed) finish(result *report.Report) error {
+	if f.format == "ndjson" {
+		result.Sessions = []*report.Session{}
+		f.stream(liveEvent{Event: "summary", Report: result})
+	}
+	f.status.Clear()
+	if err := f.flush(); err != nil {
+		return err
+	}
+	defer fmt.Fprintln(os.Stderr, "playtap:", f.status)
+	if f.format == "ndjson" {
+		return nil
+	}
+	result.Sessions = append(result.Sessions, f.kept...)
+	slices.SortFunc(result.Sessions, func(a, b *report.Session) int { return cmp.Or(cmp.Compare(a.FirstPacket, b.FirstPacket), a.ID-b.ID) })
+	if f.released > 0 {
+		result.Findings = append(result.Findings, report.Finding{
+			Code: report.CaptureLimit, Severity: report.Warning, Count: 1,
+			Text: "This report leaves out " + prose.Count(f.released, "finished session") + ", the mildest and oldest; -T ndjson streams them all",
+		})
+	} else if f.format == "json" {
+		for i, session := range result.Sessions {
+			session.Number = i + 1
+		}
+	}
+	if f.format == "text" {
+		fmt.Fprintln(f.out)
+	}
+	return writeReport(f.out, result, f.format, false)
+}
