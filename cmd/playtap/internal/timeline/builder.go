@@ -1,0 +1,185 @@
+package timeline
+
+import (
+	"slices"
+	"time"
+
+	"playtap/dissector"
+	"playtap/dissector/postal"
+	"playtap/dissector/report"
+)
+
+// farthest keeps the arithmetic on wild timestamps from overflowing.
+const farthest = 1 << 59 * time.Nanosecond
+
+// Builder gathers one session's messages in bounded memory: 40 bytes for each
+// bucket in use, and a bounded number of keepalives and transfers for each lane.
+type Builder struct {
+	start, width time.Duration
+	limit, count int // of buckets
+	fixed        bool
+	// tracks is indexed by player id + 1, so the first is for messages without a player.
+	tracks []*track
+}
+
+// track is a lane under construction. Its buckets hold what happened within
+// each, and become running values only in the Timeline.
+type track struct {
+	before    Bucket // what lies before a fixed window
+	buckets   []Bucket
+	probes    probes
+	transfers transfers
+}
+
+var emptyBucket = Bucket{Frame: NoFrame}
+
+// New returns a Builder that covers the whole session. Its buckets start finest
+// wide, and merge in pairs whenever more than limit would be needed.
+func New(finest time.Duration, limit int) *Builder {
+	return &Builder{width: max(finest, 1), limit: max(limit, 4)}
+}
+
+// NewWindow returns a Builder of exactly count buckets from start. It leaves out
+// the marks that lie outside them.
+func NewWindow(start, width time.Duration, count int) *Builder {
+	return &Builder{start: start, width: max(width, 1), count: max(count, 1), fixed: true}
+}
+
+// Add takes the session's next message, and ignores one that has no time. Of a
+// peer datagram's Data it uses only the length.
+func (b *Builder) Add(m *dissector.Message) {
+	if m.At.Untimed {
+		return
+	}
+	t := b.track(playerOf(m))
+	added := Bucket{Messages: 1, Bytes: int64(len(m.Data)), Frame: NoFrame}
+	if m.Peer() {
+		added.Missing, added.Frame = int32(m.Skipped), lastFrame(m)
+		if m.Layout.Name == "PEER_REQUEST" {
+			added.Requests = 1
+		}
+	} else {
+		t.probes.add(m, b.touches)
+		added.Transferred = t.transfers.add(m)
+	}
+	if bucket := b.bucket(t, m.At.Time); bucket != nil {
+		bucket.absorb(added)
+	}
+}
+
+func playerOf(m *dissector.Message) int {
+	switch {
+	case m.Protocol != report.ProtocolPostal:
+		return dissector.NoPlayer
+	case m.From != dissector.NoPlayer:
+		return m.From
+	}
+	return m.To
+}
+
+func lastFrame(m *dissector.Message) int64 {
+	entrySize := 0
+	for i := range m.Layout.Entry {
+		entrySize += m.Layout.Entry[i].Size
+	}
+	if entries := (len(m.Data) - postal.PeerHeaderSize) / entrySize; entries > 0 {
+		return m.Frame + int64(entries) - 1
+	}
+	return NoFrame
+}
+
+func (b *Builder) track(player int) *track {
+	if player < 0 || player >= postal.MaxPlayers {
+		player = dissector.NoPlayer
+	}
+	for len(b.tracks) <= player+1 {
+		b.tracks = append(b.tracks, nil)
+	}
+	if b.tracks[player+1] == nil {
+		b.tracks[player+1] = &track{before: emptyBucket}
+	}
+	return b.tracks[player+1]
+}
+
+// touches reports whether a stretch of time belongs in the timeline.
+func (b *Builder) touches(start, end time.Duration) bool {
+	return !b.fixed || end >= b.start && start < b.start+time.Duration(b.count)*b.width
+}
+
+// bucket is where something at that time counts, or nil if it is past the window.
+func (b *Builder) bucket(t *track, at time.Duration) *Bucket {
+	at = min(max(at, -farthest), farthest)
+	switch {
+	case !b.fixed:
+		b.cover(at)
+	case at < b.start:
+		return &t.before
+	case !b.touches(at, at):
+		return nil
+	}
+	index := int((at - b.start) / b.width)
+	for len(t.buckets) <= index {
+		t.buckets = append(t.buckets, emptyBucket)
+	}
+	return &t.buckets[index]
+}
+
+// cover makes the buckets reach a time, which may lie before them: messages can
+// be recognised late, and clocks can step back.
+func (b *Builder) cover(at time.Duration) {
+	if b.count == 0 {
+		b.start, b.count = at-(at%b.width+b.width)%b.width, 1
+	}
+	for at < b.start {
+		if missing := int64((b.start - at + b.width - 1) / b.width); missing <= int64(b.limit-b.count) {
+			b.prepend(int(missing))
+		} else {
+			b.merge()
+		}
+	}
+	for (at-b.start)/b.width >= time.Duration(b.limit) {
+		b.merge()
+	}
+	b.count = max(b.count, int((at-b.start)/b.width)+1)
+}
+
+func (b *Builder) prepend(count int) {
+	b.start, b.count = b.start-time.Duration(count)*b.width, b.count+count
+	for _, t := range b.tracks {
+		if t != nil {
+			t.buckets = slices.Insert(t.buckets, 0, slices.Repeat([]Bucket{emptyBucket}, count)...)
+		}
+	}
+}
+
+func (b *Builder) merge() {
+	b.width, b.count = b.width*2, (b.count+1)/2
+	for _, t := range b.tracks {
+		if t == nil {
+			continue
+		}
+		for i, bucket := range t.buckets {
+			if i%2 == 0 {
+				t.buckets[i/2] = bucket
+			} else {
+				t.buckets[i/2].absorb(bucket)
+			}
+		}
+		t.buckets = t.buckets[:(len(t.buckets)+1)/2]
+	}
+}
+
+// running gives count buckets, with frames and map bytes carried forward.
+func (t *track) running(count int) []Bucket {
+	buckets, previous := make([]Bucket, count), t.before
+	for i := range buckets {
+		bucket := emptyBucket
+		if i < len(t.buckets) {
+			bucket = t.buckets[i]
+		}
+		bucket.Frame = max(bucket.Frame, previous.Frame)
+		bucket.Transferred += previous.Transferred
+		buckets[i], previous = bucket, bucket
+	}
+	return buckets
+}
