@@ -67,6 +67,7 @@ type Analyzer struct {
 
 	tcp     tcpState
 	udp     flowTable[route]
+	ahead   routesAhead
 	city    cityState
 	matches matchState
 
@@ -110,6 +111,9 @@ func AnalyzeFile(path string) (*report.Report, error) {
 func (a *Analyzer) Add(batch *capture.Batch) {
 	for i := range batch.Packets {
 		packet, segment := &batch.Packets[i], &batch.Segments[i]
+		if i%lookahead == 0 {
+			a.lookAhead(batch.Segments[i:min(i+lookahead, len(batch.Packets))])
+		}
 		if step := a.env.Advance(packet.Number, packet.Time); step != 0 && len(a.open) > 0 {
 			a.health.clockStep(step)
 		}
@@ -119,7 +123,7 @@ func (a *Analyzer) Add(batch *capture.Batch) {
 		}
 		switch segment.Kind {
 		case capture.UDP:
-			a.datagram(packet, segment)
+			a.datagram(a.routeOf(i%lookahead, segment), packet, segment)
 		case capture.TCP:
 			a.segment(packet, segment)
 		}

@@ -14,6 +14,7 @@ import (
 type flowTable[V any] struct {
 	index   []indexSlot // open addressing, at most half full
 	entries []flowEntry[V]
+	version uint64 // changes with the contents
 }
 
 type indexSlot struct {
@@ -64,6 +65,7 @@ func (t *flowTable[V]) get(flow *capture.Flow) (value V) {
 }
 
 func (t *flowTable[V]) set(flow capture.Flow, value V) {
+	t.version++
 	if 2*len(t.entries) >= len(t.index) {
 		t.index = make([]indexSlot, max(2*len(t.index), 64))
 		for i := range t.entries {
@@ -88,6 +90,7 @@ func (t *flowTable[V]) remove(flow capture.Flow) {
 	if entry == 0 {
 		return
 	}
+	t.version++
 	moved, _ := t.find(&t.entries[last].flow)
 	t.index[moved].entry, t.entries[entry-1] = entry, t.entries[last]
 	t.entries[last], t.entries = flowEntry[V]{}, t.entries[:last]

@@ -1,6 +1,8 @@
 package dissector
 
 import (
+	"time"
+
 	"playtap/capture"
 	"playtap/dissector/internal/citytrack"
 	"playtap/dissector/internal/matchtrack"
@@ -14,8 +16,42 @@ type route struct {
 	side citytrack.Side
 }
 
-func (a *Analyzer) datagram(packet *capture.Packet, segment *capture.Segment) {
-	known, data := a.udp.get(&segment.Flow), segment.Payload
+// lookahead is how many packets have their routes looked up together.
+const lookahead = 32
+
+// routesAhead holds the routes of the next packets. With many matches at once, a
+// lookup and the state behind it miss the processor's cache; done in a tight loop,
+// those misses overlap.
+type routesAhead struct {
+	routes  [lookahead]route
+	version uint64        // of the table
+	warmth  time.Duration // keeps the loads from being optimised away
+}
+
+func (a *Analyzer) lookAhead(segments []capture.Segment) {
+	ahead := &a.ahead
+	ahead.version = a.udp.version
+	for i := range segments {
+		if ahead.routes[i] = (route{}); segments[i].Kind == capture.UDP {
+			ahead.routes[i] = a.udp.get(&segments[i].Flow)
+		}
+	}
+	for i := 0; i < len(segments) && len(a.open) > lookahead; i++ {
+		if link := ahead.routes[i].link; link != nil {
+			ahead.warmth += link.Warm()
+		}
+	}
+}
+
+func (a *Analyzer) routeOf(i int, segment *capture.Segment) route {
+	if a.ahead.version == a.udp.version {
+		return a.ahead.routes[i]
+	}
+	return a.udp.get(&segment.Flow)
+}
+
+func (a *Analyzer) datagram(known route, packet *capture.Packet, segment *capture.Segment) {
+	data := segment.Payload
 	var header postal.PeerHeader
 	switch {
 	case known.city != nil, len(data) > 0 && data[0]-'A' < 26 && known.link == nil:

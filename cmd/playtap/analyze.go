@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -9,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"playtap/cmd/playtap/internal/text"
+	"playtap/dissector"
 	"playtap/dissector/report"
-	"playtap/internal/safe"
 )
 
 type analyzeFlags struct {
@@ -48,7 +47,9 @@ func (f *analyzeFlags) run(command *cobra.Command, args []string) error {
 	var status exitStatus
 	printed := false
 	for _, in := range inputs {
-		result, err := in.analyze(command.Context(), pass{})
+		output := f.newOutput()
+		result, err := in.analyze(command.Context(), pass{Options: output.options})
+		output.stop()
 		if errors.Is(err, errInterrupted) {
 			return err
 		} else if err != nil {
@@ -59,7 +60,7 @@ func (f *analyzeFlags) run(command *cobra.Command, args []string) error {
 		if printed && f.format == "text" {
 			fmt.Println()
 		}
-		if err := writeReport(os.Stdout, result, f.format, f.all); err != nil {
+		if err := output.write(result); err != nil {
 			return err
 		}
 		if printed = true; reaches(result, f.failOn) {
@@ -73,6 +74,21 @@ func (f *analyzeFlags) run(command *cobra.Command, args []string) error {
 	return nil
 }
 
+// reportOutput is how one format takes a report.
+type reportOutput struct {
+	options dissector.Options // what it needs of the analysis
+	stop    func()            // is called when the analysis has ended, well or not
+	write   func(*report.Report) error
+}
+
+func (f *analyzeFlags) newOutput() reportOutput {
+	if f.format == "json" && !isTerminal(os.Stdout) {
+		encoder := newEarlyEncoder()
+		return reportOutput{dissector.Options{OnSession: encoder.add}, encoder.stop, func(r *report.Report) error { return encoder.write(os.Stdout, r) }}
+	}
+	return reportOutput{stop: func() {}, write: func(r *report.Report) error { return writeReport(os.Stdout, r, f.format, f.all) }}
+}
+
 // reaches reports whether a finding is as bad as the severity that is named.
 func reaches(result *report.Report, severity string) bool {
 	var threshold report.Severity
@@ -84,22 +100,4 @@ func writeReport(out *os.File, result *report.Report, format string, all bool) e
 		return text.Report(out, result, text.Style{Color: wantsColor(out), All: all})
 	}
 	return writeJSON(out, result)
-}
-
-// writeJSON writes one line, or an indented form for a person at a terminal.
-func writeJSON[T any](out *os.File, value T) error {
-	encoder := json.NewEncoder(safeJSON{out})
-	encoder.SetEscapeHTML(false)
-	if isTerminal(out) {
-		encoder.SetIndent("", "  ")
-	}
-	return encoder.Encode(value)
-}
-
-// safeJSON relies on the encoder writing whole documents.
-type safeJSON struct{ out *os.File }
-
-func (s safeJSON) Write(document []byte) (int, error) {
-	_, err := s.out.Write(safe.JSON(document))
-	return len(document), err
 }

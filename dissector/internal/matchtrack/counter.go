@@ -1,6 +1,8 @@
 package matchtrack
 
 import (
+	"math/rand/v2"
+	"sync"
 	"time"
 
 	"playtap/dissector/postal"
@@ -46,20 +48,30 @@ func (s slot) age(now time.Duration) time.Duration {
 // counter is one run of a sender's datagram ids, from one restart to the next.
 type counter struct {
 	high  int64 // unwrapped
-	slots [window]slot
+	slots *[window]slot
+	// skew keeps the rings of players who started together out of each other's
+	// sets in the processor's cache.
+	skew int64
 }
+
+// slotPool spares a run of many matches most of its allocation.
+var slotPool = sync.Pool{New: func() any { return new([window]slot) }}
 
 func (c *counter) reset(high int64, now time.Duration) {
 	// A counter that is first seen just after its start may have ids under way.
 	if c.high = high; high <= 0 || high > smallID {
 		now -= lateLimit
 	}
-	for i := range c.slots {
-		c.slots[i] = holeSlot(chargeNone, now)
+	if c.slots == nil {
+		c.slots, c.skew = slotPool.Get().(*[window]slot), rand.Int64N(window)
+	}
+	c.slots[0] = holeSlot(chargeNone, now)
+	for filled := 1; filled < window; filled *= 2 {
+		copy(c.slots[filled:], c.slots[:filled])
 	}
 }
 
-func (c *counter) at(id int64) *slot { return &c.slots[id&(window-1)] }
+func (c *counter) at(id int64) *slot { return &c.slots[(id+c.skew)&(window-1)] }
 
 func (c *counter) step(id postal.Seq) int64 { return id.Unwrap(c.high) - c.high }
 
@@ -74,11 +86,13 @@ const (
 
 // sequence follows one sender's ids across restarts.
 type sequence struct {
-	current, old *counter
-	restartedAt  time.Duration
-	restarts     int
-	armed        bool // a START_REALM has passed, so a restart is expected
-	strays       int
+	current     *counter
+	strays      int
+	counters    [2]counter
+	old         *counter
+	restartedAt time.Duration
+	restarts    int
+	armed       bool // a START_REALM has passed, so a restart is expected
 	// charged counts the missing ids by the link, or other charge, that got them.
 	charged [chargeNone + 1]int
 }
@@ -88,7 +102,7 @@ type sequence struct {
 func (q *sequence) place(id postal.Seq, print slot, peers int, fromStart bool, now time.Duration) (*counter, int64) {
 	c := q.current
 	if c == nil {
-		c = new(counter)
+		c = &q.counters[0]
 		if q.current = c; fromStart && id <= smallID {
 			c.reset(0, now)
 		} else {
@@ -122,7 +136,7 @@ func (q *sequence) place(id postal.Seq, print slot, peers int, fromStart bool, n
 
 func (q *sequence) restart(high int64, now time.Duration) *counter {
 	if q.current, q.old = q.old, q.current; q.current == nil {
-		q.current = new(counter)
+		q.current = &q.counters[1]
 	}
 	q.current.reset(high, now)
 	q.restartedAt, q.restarts, q.armed, q.strays = now, q.restarts+1, false, 0
@@ -143,6 +157,16 @@ func (q *sequence) revisit(c *counter, step int64, print slot) arrival {
 		*known = print
 	}
 	return late
+}
+
+// release gives up the memory of ids, once no more can come.
+func (q *sequence) release() {
+	for i := range q.counters {
+		if c := &q.counters[i]; c.slots != nil {
+			slotPool.Put(c.slots)
+			c.slots = nil
+		}
+	}
 }
 
 func (q *sequence) lost() (total int) {

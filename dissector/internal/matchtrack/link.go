@@ -9,24 +9,29 @@ import (
 // answerWindow is how long after a request a datagram may be its answer.
 const answerWindow = 2 * time.Second
 
-// Link is the traffic from one player to another.
+// Link is the traffic from one player to another. What every datagram touches
+// comes first, here and in sender, to take few cache lines.
 type Link struct {
 	Match  *Match
 	sender *sender
-	to     int
+	steady steadiness
 
-	datagrams, duplicated, reordered int
-	heard                            time.Duration // its latest datagram
-	epoch, drops                     uint32
-	longestSilence                   time.Duration
-	timedSilence                     bool
+	datagrams      int
+	heard          time.Duration // its latest datagram
+	longestSilence time.Duration
 	// lastID and lastCount are the sender's highest id and its number of
 	// datagrams when this link last had one.
 	lastID    int64
 	lastCount int
-	restarts  int
 	delivered int64 // the first frame that the link has not carried
-	repaired  int
+	rounds
+
+	to                    int
+	duplicated, reordered int
+	epoch, drops          uint32
+	timedSilence          bool
+	restarts              int
+	repaired              int
 
 	// wanted holds the last two frames that the receiver asked the sender for.
 	wanted  [2]postal.Seq
@@ -34,18 +39,20 @@ type Link struct {
 	asks    int // since the link's latest datagram
 	// unplacedAsks are the asks made while ids went missing on no known link.
 	unplacedAsks int
-
-	rounds
 }
 
 // rounds follows first_frame, which each round raises by exactly 1. That shows
 // a link's loss even when the sender's other links are not captured.
 type rounds struct {
+	round     int64  // the highest first_frame
+	missing   uint64 // bit n: round-1-n has not come
+	roundAt   time.Duration
+	interval  time.Duration // between the last two rounds, or -1
+	jitter    time.Duration
+	intervals int
+
 	started       bool
-	round         int64  // the highest first_frame
-	missing       uint64 // bit n: round-1-n has not come
 	missingCount  int
-	roundAt       time.Duration
 	roundEpoch    uint32
 	roundRestarts int
 	roundDrops    uint32
@@ -53,10 +60,6 @@ type rounds struct {
 	// requests and answers, and counts once it proves to hide rounds too.
 	blackoutIDs, blackoutAsks int
 	blackoutLoss              int
-
-	interval  time.Duration // between the last two rounds, or -1
-	jitter    time.Duration
-	intervals int
 }
 
 // isAnswer reports whether a datagram that is no request answers one.

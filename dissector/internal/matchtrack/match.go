@@ -148,6 +148,11 @@ func (m *Match) endDeadline() time.Duration {
 func (m *Match) Finish() {
 	m.abandonWaits()
 	m.commitStall()
+	for _, s := range m.play.senders {
+		if s != nil {
+			s.release()
+		}
+	}
 }
 
 // Report describes the match so far.

@@ -21,6 +21,9 @@ type play struct {
 	// measured across a change.
 	epoch uint32
 
+	// upsets counts the other events that end steady play on every link.
+	upsets uint32
+
 	hasFrame   bool
 	lastFrame  int64
 	frameAt    time.Duration
@@ -73,7 +76,7 @@ func (m *Match) sender(id int) *sender {
 
 func (m *Match) link(s *sender, to int) *Link {
 	if s.links[to] == nil {
-		s.links[to] = &Link{Match: m, sender: s, to: to}
+		s.links[to] = &Link{Match: m, sender: s, to: to, steady: steadiness{from: uint8(s.id), to: uint8(to)}}
 	}
 	return s.links[to]
 }
@@ -89,7 +92,7 @@ func (m *Match) hiddenLinks(s *sender) int {
 }
 
 // From is the sending player's id.
-func (l *Link) From() int { return l.sender.id }
+func (l *Link) From() int { return int(l.steady.from) }
 
 // To is the receiving player's id.
 func (l *Link) To() int { return l.to }
@@ -111,10 +114,20 @@ type Datagram struct {
 
 // Datagram takes a datagram of size bytes, of which data was captured.
 func (l *Link) Datagram(h *postal.PeerHeader, data []byte, size int, at *capture.Moment) Datagram {
-	m, s, now := l.Match, l.sender, at.Clock
+	m := l.Match
 	m.Touch(at)
 	m.Bytes += int64(size)
+	if !l.continues(h, data, size) {
+		return l.anyDatagram(h, data, size, at)
+	}
+	l.nextRound(h, data, at)
+	return Datagram{Width: l.sender.width, Frame: l.round}
+}
+
+func (l *Link) anyDatagram(h *postal.PeerHeader, data []byte, size int, at *capture.Moment) Datagram {
+	m, s, now := l.Match, l.sender, at.Clock
 	if h.Request {
+		m.play.upsets++
 		m.requests++
 		s.requests++
 	} else {
@@ -158,6 +171,7 @@ func (l *Link) Datagram(h *postal.PeerHeader, data []byte, size int, at *capture
 		m.play.reach(end-1, now)
 	}
 	l.account(size, now)
+	l.settle(size, entries)
 	return out
 }
 
@@ -202,7 +216,11 @@ const sureWidth = 3
 
 func (m *Match) judgeWidth(s *sender, data []byte, size int, at *capture.Moment) postal.Width {
 	sure := max(s.narrow, s.wide)
+	before := s.width
 	width := s.widthOf(data, size)
+	if s.width != before {
+		m.play.upsets++
+	}
 	if sure < sureWidth && max(s.narrow, s.wide) == sureWidth && !m.Has(report.InputWidthMismatch) {
 		for _, other := range m.play.senders {
 			if other != nil && other.width != 0 && other.width != width {

@@ -10,24 +10,24 @@ import (
 
 // sender is what is known of one player's peer datagrams.
 type sender struct {
-	id                               int
-	datagrams, duplicated, reordered int
-	requests                         int
-	bytes                            int64
-	active                           time.Duration // of play, between its first and last datagram
-	heard                            time.Duration // its latest datagram
-	wokeAt                           time.Duration // its latest datagram after a noticeable silence
-	epoch, drops                     uint32
-	lastTo                           int        // of the datagram with the highest id
-	lastFirst                        postal.Seq // and its first_frame
-	askedBy                          playerSet  // since its latest datagram
-	reaches                          playerSet
-	links                            [postal.MaxPlayers]*Link
-	firstLoss                        capture.Moment
-
-	sequence
+	datagrams, duplicated int
+	bytes                 int64
+	active                time.Duration // of play, between its first and last datagram
+	heard                 time.Duration // its latest datagram
+	lastTo                int           // of the datagram with the highest id
+	lastFirst             postal.Seq    // and its first_frame
+	askedBy               playerSet     // since its latest datagram
+	reaches               playerSet
 	history
 	progress
+	sequence
+
+	id                  int
+	reordered, requests int
+	wokeAt              time.Duration // its latest datagram after a noticeable silence
+	epoch, drops        uint32
+	links               [postal.MaxPlayers]*Link
+	firstLoss           capture.Moment
 }
 
 // fingerprint tells a true duplicate from another datagram with the same id.

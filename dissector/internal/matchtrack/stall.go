@@ -32,6 +32,7 @@ type stallFinding struct {
 }
 
 func (m *Match) addWait(w *wait, unresolved bool) {
+	m.play.upsets++
 	group := m.stalls.pending
 	if group != nil && min(group.until, w.until)-max(group.since, w.since) < noticeable/2 {
 		m.commitStall()

@@ -77,6 +77,7 @@ func (m *Match) advance(s *sender, first, end int64, now time.Duration) {
 // restarted is called when a sender's counter starts again, after a level change
 // or a drop. Without the control stream, that is the only sign of either.
 func (m *Match) restarted(s *sender, now time.Duration) {
+	m.play.upsets++
 	if s.wait != nil && m.phase == dropping {
 		m.endWait(s, now, false)
 	}

@@ -20,6 +20,8 @@ type Env struct {
 	// Drops counts the times that the capture said it had missed packets. A
 	// tracker that sees it change must not blame anyone for what is absent.
 	Drops uint32
+	// Thorough turns off shortcuts, so that tests can check them.
+	Thorough bool
 	// Crowded asks ended sessions to leave early, because many are open.
 	Crowded bool
 	// Changed lists the sessions that have passed a milestone with this packet.

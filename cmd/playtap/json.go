@@ -1,0 +1,90 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"io"
+	"os"
+	"strconv"
+	"sync"
+
+	"playtap/dissector/report"
+	"playtap/internal/safe"
+)
+
+// writeJSON writes one line, or an indented form for a person at a terminal.
+func writeJSON[T any](out *os.File, value T) error {
+	encoder := newEncoder(out)
+	if isTerminal(out) {
+		encoder.SetIndent("", "  ")
+	}
+	return encoder.Encode(value)
+}
+
+func newEncoder(out io.Writer) *json.Encoder {
+	encoder := json.NewEncoder(safeJSON{out})
+	encoder.SetEscapeHTML(false)
+	return encoder
+}
+
+// safeJSON relies on the encoder writing whole documents.
+type safeJSON struct{ out io.Writer }
+
+func (s safeJSON) Write(document []byte) (int, error) {
+	_, err := s.out.Write(safe.JSON(document))
+	return len(document), err
+}
+
+// earlyEncoder gives the same bytes as writeJSON does for a report, but encodes
+// each session on another core as soon as it is over.
+type earlyEncoder struct {
+	queue   chan *report.Session
+	worker  sync.WaitGroup
+	encoded map[int][]byte // by ID, from the comma after the number on
+}
+
+func newEarlyEncoder() *earlyEncoder {
+	e := &earlyEncoder{queue: make(chan *report.Session, 1024), encoded: map[int][]byte{}}
+	e.worker.Go(func() {
+		var buffer bytes.Buffer
+		encoder := newEncoder(&buffer)
+		for session := range e.queue {
+			buffer.Reset()
+			_ = encoder.Encode(session) // plain data cannot fail
+			line := bytes.TrimSuffix(buffer.Bytes(), []byte("\n"))
+			e.encoded[session.ID] = bytes.Clone(line[bytes.IndexByte(line, ','):])
+		}
+	})
+	return e
+}
+
+func (e *earlyEncoder) add(session *report.Session) { e.queue <- session }
+
+func (e *earlyEncoder) stop() {
+	close(e.queue)
+	e.worker.Wait()
+}
+
+// write relies on "sessions" being the report's last key, and "number" a session's
+// first. The number is final only now.
+func (e *earlyEncoder) write(out io.Writer, r *report.Report) error {
+	outline := *r
+	outline.Sessions = []*report.Session{}
+	var head bytes.Buffer
+	if err := newEncoder(&head).Encode(outline); err != nil {
+		return err
+	}
+	const tail = "]}\n"
+	w := bufio.NewWriterSize(out, 64<<10)
+	w.Write(bytes.TrimSuffix(head.Bytes(), []byte(tail)))
+	for i, session := range r.Sessions {
+		if i > 0 {
+			w.WriteByte(',')
+		}
+		w.WriteString(`{"number":` + strconv.Itoa(session.Number))
+		w.Write(e.encoded[session.ID])
+	}
+	w.WriteString(tail)
+	return w.Flush()
+}

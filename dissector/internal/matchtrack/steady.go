@@ -1,0 +1,82 @@
+package matchtrack
+
+import (
+	"time"
+
+	"playtap/capture"
+	"playtap/dissector/postal"
+)
+
+// steadyVotes is how many datagrams must have proved a sender's width before
+// further ones go uncounted.
+const steadyVotes = 8
+
+// steadiness marks a link on which nothing is going on but one round after
+// another. Nine datagrams in ten are such, and nextRound does for them what
+// anyDatagram would, at a third of the cost.
+type steadiness struct {
+	mood     uint32 // the match's, when the link became steady
+	size     uint8  // of its rounds; 0 if it is not steady
+	entries  uint8
+	from, to uint8
+}
+
+// mood changes with every event that steady links must notice. Its parts only grow.
+func (m *Match) mood() uint32 { return m.play.upsets + m.play.epoch + m.Env.Drops }
+
+// settle decides, after a datagram, whether the link is steady.
+func (l *Link) settle(size, entries int) {
+	m, s := l.Match, l.sender
+	l.steady.size = 0
+	current := l.started && l.roundEpoch == m.play.epoch && l.roundDrops == m.Env.Drops && l.drops == m.Env.Drops &&
+		l.roundRestarts == s.restarts && l.restarts == s.restarts && l.timedSilence && s.moving && m.play.hasFrame
+	unasked := l.asks == 0 && s.askedBy == 0 && l.blackoutIDs == 0 && l.blackoutAsks == 0 &&
+		(l.askedAt == 0 || max(l.wanted[0].Unwrap(l.round), l.wanted[1].Unwrap(l.round)) <= l.round)
+	if current && unasked && s.wait == nil && m.stalls.pending == nil && max(s.narrow, s.wide) >= steadyVotes &&
+		entries > 0 && size <= 255 && m.play.unwrap(postal.Seq(l.round)) == l.round {
+		l.steady.mood, l.steady.size, l.steady.entries = m.mood(), uint8(size), uint8(entries)
+	}
+}
+
+// continues reports whether a datagram is just the next round of a steady link.
+func (l *Link) continues(h *postal.PeerHeader, data []byte, size int) bool {
+	return size == int(l.steady.size) && len(data) == size && !h.Request && h.First == postal.Seq(l.round+1) &&
+		h.First != 0 && l.steady.mood == l.Match.mood() && h.ID == postal.Seq(l.sender.current.high+1) &&
+		l.Match.play.lastFrame-l.round < window && !l.Match.Env.Thorough
+}
+
+func (l *Link) nextRound(h *postal.PeerHeader, data []byte, at *capture.Moment) {
+	m, s, c, now, to := l.Match, l.sender, l.sender.current, at.Clock, int(l.steady.to)
+	first, end := l.round+1, l.round+1+int64(l.steady.entries)
+	m.inputs++
+	c.high++
+	*c.at(c.high) = fingerprint(h, to, len(data))
+	s.lastTo, s.lastFirst, s.strays = to, h.First, 0
+	m.checkInputs(s, first, data[postal.PeerHeaderSize:], at)
+	if first > s.progress.first {
+		s.progress.first, s.progress.end, s.progress.at = first, end, now
+	}
+
+	l.time(now, true)
+	l.round, l.roundAt, l.missing = first, now, l.missing<<1
+	l.lastID, l.lastCount, l.delivered = c.high, s.datagrams-s.duplicated, max(l.delivered, end)
+	m.play.reach(end-1, now)
+
+	if now-s.heard >= noticeable {
+		s.wokeAt = now
+	}
+	l.datagrams, l.longestSilence, l.heard = l.datagrams+1, max(l.longestSilence, now-l.heard), now
+	s.datagrams, s.active, s.heard = s.datagrams+1, s.active+now-s.heard, now
+	s.bytes += int64(len(data) + postal.HeaderAllowance)
+}
+
+// Warm loads what the link's next datagram will touch. A loop of these overlaps
+// its cache misses, which the analysis of one datagram after another cannot.
+func (l *Link) Warm() time.Duration {
+	s := l.sender
+	sum := l.jitter + s.heard + s.progress.at + time.Duration(s.next)
+	if c, n := s.current, len(s.entries); c != nil && c.slots != nil && n > 0 {
+		sum += time.Duration(*c.at(c.high + 1)) + time.Duration(s.entries[n-1]) + time.Duration(s.entries[max(n-48, 0)])
+	}
+	return sum
+}
