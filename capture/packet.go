@@ -51,8 +51,8 @@ type Batch struct {
 	Packets []Packet
 	// Segments holds the decoded form of each packet. Each fills it in.
 	Segments []Segment
-	// Idle is the time, in Unix nanoseconds, up to which a live source knows
-	// that no further packet came. It is 0 for files.
+	// Idle is the time, in Unix nanoseconds, up to which no further packet came,
+	// if a live source or a [Writer.MarkEnd] says so. Otherwise it is 0.
 	Idle int64
 	// Dropped counts packets that the capture missed at an unknown moment.
 	Dropped int64

@@ -90,6 +90,7 @@ func (f *pcapngFile) block(kind uint32, body []byte, offset int64, b *Batch) (da
 		return f.addInterface(body)
 	case blockStatistics:
 		f.statistics(body, b)
+		f.endMark(body, b)
 	case blockSection:
 		if len(body) < 16 {
 			return blockTooShort
@@ -116,6 +117,7 @@ func (f *pcapngFile) packet(kind uint32, body []byte, offset int64, b *Batch) (d
 	}
 	from := &f.interfaces[index]
 	end := header + int(f.order.u32(body[12:]))
+	b.Idle = 0
 	p := b.next()
 	p.Data = body[header:end:end]
 	p.Time = from.time(uint64(f.order.u32(body[4:]))<<32 | uint64(f.order.u32(body[8:])))

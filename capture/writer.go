@@ -12,6 +12,7 @@ import (
 type Writer struct {
 	out        io.Writer
 	interfaces map[writerInterface]uint32
+	last       writerInterface
 	block      []byte
 }
 
@@ -23,7 +24,7 @@ type writerInterface struct {
 
 // NewWriter writes the section header.
 func NewWriter(out io.Writer) (*Writer, error) {
-	w := &Writer{out: out, interfaces: map[writerInterface]uint32{}}
+	w := &Writer{out: out, interfaces: map[writerInterface]uint32{}, last: writerInterface{link: LinkEthernet}}
 	body := le.AppendUint32(w.begin(blockSection), byteOrderMagic)
 	body = le.AppendUint32(body, 1)              // version 1.0
 	body = le.AppendUint64(body, math.MaxUint64) // length unknown
@@ -62,7 +63,7 @@ func (w *Writer) WritePacket(p *Packet, comments ...string) error {
 func (w *Writer) Describe(p *Packet) (uint32, error) {
 	key := writerInterface{p.Interface, p.Link, p.Time == NoTime}
 	index, known := w.interfaces[key]
-	if known {
+	if w.last = key; known {
 		return index, nil
 	}
 	index = uint32(len(w.interfaces))

@@ -2,16 +2,20 @@ package main
 
 import (
 	"bytes"
+	"path/filepath"
 	"testing"
 
 	"playtap/dissector"
-	"playtap/internal/truth"
 )
 
 func TestEarlyEncodingGivesTheSameBytes(t *testing.T) {
-	for _, recording := range truth.Recordings(t, "../../pcaps") {
+	paths, _ := filepath.Glob("../../pcaps/*/*.pcap*")
+	if len(paths) == 0 {
+		t.Fatal("no recordings")
+	}
+	for _, path := range paths {
 		encoder := newEarlyEncoder()
-		result, err := input{recording.Path}.analyze(t.Context(), pass{Options: dissector.Options{OnSession: encoder.add}})
+		result, err := input{path}.analyze(t.Context(), pass{Options: dissector.Options{OnSession: encoder.add}})
 		if encoder.stop(); err != nil {
 			t.Fatal(err)
 		}
@@ -20,7 +24,7 @@ func TestEarlyEncodingGivesTheSameBytes(t *testing.T) {
 			t.Fatal(err)
 		}
 		if err := encoder.write(&got, result); err != nil || got.String() != want.String() {
-			t.Errorf("%s: %v\n got %s\nwant %s", recording.Name, err, &got, &want)
+			t.Errorf("%s: %v\n got %s\nwant %s", path, err, &got, &want)
 		}
 	}
 }

@@ -107,9 +107,13 @@ func (m *Match) lossFinding(s *sender, sender report.Sender, links []report.Link
 	if lost == 0 {
 		return report.Finding{}, false
 	}
+	repairs := prose.Count(repaired, "input")
+	if repaired == 0 {
+		repairs = "no input"
+	}
 	sent := sender.Datagrams - sender.Duplicated + lost
 	text := fmt.Sprintf("%s%s of %s's %s datagrams %s lost (%.1f%%); redundancy repaired %s", about, prose.Number(lost),
-		m.label(s.id), prose.Number(sent), prose.Pick(lost, "was", "were"), 100*float64(lost)/float64(sent), prose.Count(repaired, "input"))
+		m.label(s.id), prose.Number(sent), prose.Pick(lost, "was", "were"), 100*float64(lost)/float64(sent), repairs)
 	at := s.firstLoss
 	if at.Packet == 0 {
 		at = m.First

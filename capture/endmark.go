@@ -1,0 +1,30 @@
+package capture
+
+// endComment marks our own statistics block. Other programs' do not say that the
+// capture went on, so deadlines pass only by their packets.
+const endComment = "playtap: the capture went on until this time"
+
+// MarkEnd says that the capture went on after its last packet, until a time in Unix
+// nanoseconds. A file cut from a longer one needs that to show what never came.
+// Wireshark ignores it.
+func (w *Writer) MarkEnd(unixNanos int64) error {
+	index, err := w.Describe(&Packet{Link: w.last.link, Interface: w.last.index})
+	if err != nil {
+		return err
+	}
+	body := le.AppendUint32(w.begin(blockStatistics), index)
+	body = le.AppendUint32(le.AppendUint32(body, uint32(unixNanos>>32)), uint32(unixNanos))
+	return w.end(appendOption(appendOption(body, optionComment, []byte(endComment)), 0, nil))
+}
+
+func (f *pcapngFile) endMark(body []byte, b *Batch) {
+	if len(body) < 12 || f.order.u32(body) >= uint32(len(f.interfaces)) {
+		return
+	}
+	at := f.interfaces[f.order.u32(body)].time(uint64(f.order.u32(body[4:]))<<32 | uint64(f.order.u32(body[8:])))
+	for code, value := range f.options(body[12:]) {
+		if code == optionComment && string(value) == endComment && at != NoTime {
+			b.Idle = at
+		}
+	}
+}

@@ -1,0 +1,153 @@
+package cut
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"playtap/capture"
+	"playtap/cmd/playtap/internal/summary"
+	"playtap/dissector"
+	"playtap/dissector/report"
+	"playtap/internal/prose"
+	"playtap/internal/safe"
+)
+
+// maxTail is how long after its last packet a cut is said to go on: past every
+// deadline, and short of a clock step.
+const maxTail = time.Minute
+
+// Request says what to keep. With neither sessions nor a finding, that is all game
+// traffic. Both are numbered from 1, as in the report.
+type Request struct {
+	Sessions []int
+	Finding  int
+	Redact   bool
+}
+
+// Outcome describes the written file.
+type Outcome struct {
+	Original, Report *report.Report
+	Comments         int
+	// Lost is a requested finding that the cut does not show.
+	Lost *report.Finding
+}
+
+// original is the input, with what the analyzer made of each packet.
+type original struct {
+	ctx    context.Context
+	open   Opener
+	report *report.Report
+	owners []int32 // the session ID of each packet, by number
+	end    int64
+}
+
+// Write cuts the input down and writes it as pcapng, with each finding as a comment
+// on its packet.
+func Write(ctx context.Context, out io.Writer, open Opener, request Request) (*Outcome, error) {
+	in, err := survey(ctx, open)
+	if err != nil {
+		return nil, err
+	}
+	outcome := &Outcome{Original: in.report}
+	var kept stream
+	if request.Finding != 0 {
+		kept, outcome.Lost, err = in.finding(request.Finding)
+	} else {
+		kept, err = in.sessions(request.Sessions)
+	}
+	if err == nil && request.Redact {
+		kept, err = redact(kept)
+	}
+	if err == nil {
+		// The comments come from the cut itself, so they hold no redacted name.
+		outcome.Report, err = kept.analyze(dissector.Options{}, nil)
+	}
+	if err != nil {
+		return nil, err
+	}
+	comments := map[int64][]string{}
+	for _, finding := range outcome.Report.Ranked() {
+		if packet := min(finding.Packet, outcome.Report.Packets); packet > 0 {
+			text := fmt.Sprintf("%s (%s): %s", finding.Code, finding.Severity, summary.Sentence(finding.Finding))
+			comments[packet], outcome.Comments = append(comments[packet], safe.Text(text)), outcome.Comments+1
+		}
+	}
+	return outcome, write(out, kept, comments)
+}
+
+func survey(ctx context.Context, open Opener) (*original, error) {
+	in := &original{ctx: ctx, open: open, owners: []int32{0}}
+	analyzer := dissector.NewAnalyzer(dissector.Options{OnPacket: func(session int, packet int64) { in.owners[packet] = int32(session) }})
+	err := open.each(ctx, func(batch *capture.Batch) error {
+		in.owners, in.end = append(in.owners, make([]int32, len(batch.Packets))...), max(in.end, batch.Idle)
+		for i := range batch.Packets {
+			in.end = max(in.end, batch.Packets[i].Time)
+		}
+		analyzer.Add(batch)
+		return nil
+	})
+	in.report = analyzer.Finish()
+	return in, err
+}
+
+func (in *original) sessions(numbers []int) (stream, error) {
+	if len(in.report.Sessions) == 0 {
+		return stream{}, errors.New("there is no OpenCity or POSTAL traffic to keep. " + summary.Contents(in.report))
+	}
+	wanted := map[int32]bool{}
+	for _, number := range numbers {
+		if number < 1 || number > len(in.report.Sessions) {
+			return stream{}, fmt.Errorf("there is no session %d; the capture has %s", number, prose.Count(len(in.report.Sessions), "session"))
+		}
+		wanted[int32(in.report.Sessions[number-1].ID)] = true
+	}
+	return in.selection(func(p *capture.Packet, _ *capture.Segment) bool {
+		return in.owners[p.Number] != 0 && (len(numbers) == 0 || wanted[in.owners[p.Number]])
+	})
+}
+
+// selection keeps the packets that wanted takes, and carries drop counts over.
+func (in *original) selection(wanted func(*capture.Packet, *capture.Segment) bool) (stream, error) {
+	kept := stream{each: func(visit func(*capture.Packet) error) error {
+		var dropped uint32
+		return in.open.each(in.ctx, func(batch *capture.Batch) error {
+			for i := range batch.Packets {
+				p := &batch.Packets[i]
+				// A file that is still being written has grown since the survey.
+				if dropped += p.Dropped; p.Number >= int64(len(in.owners)) || !wanted(p, &batch.Segments[i]) {
+					continue
+				}
+				p.Dropped, dropped = dropped, 0
+				if err := visit(p); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}}
+	last := capture.NoTime
+	err := kept.each(func(p *capture.Packet) error { last = p.Time; return nil })
+	if last != capture.NoTime && last < in.end {
+		kept.end = min(in.end, last+int64(maxTail))
+	}
+	return kept, err
+}
+
+func write(out io.Writer, kept stream, comments map[int64][]string) error {
+	writer, err := capture.NewWriter(out)
+	if err != nil {
+		return err
+	}
+	var number int64
+	err = kept.each(func(p *capture.Packet) error {
+		number++
+		return writer.WritePacket(p, comments[number]...)
+	})
+	if err != nil || kept.end == 0 {
+		return err
+	}
+	return writer.MarkEnd(kept.end)
+}

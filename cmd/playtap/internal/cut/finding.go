@@ -1,0 +1,74 @@
+package cut
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"playtap/capture"
+	"playtap/dissector"
+	"playtap/dissector/postal"
+	"playtap/dissector/report"
+	"playtap/internal/prose"
+)
+
+// How far a cut reaches after its finding, and at most before it.
+const (
+	firstReach = 300 * time.Millisecond
+	lastReach  = time.Minute
+	maxLead    = 2 * time.Second
+)
+
+// finding keeps the start of the finding's session and ever more around its packet,
+// until the cut shows the same sentence and nothing false.
+func (in *original) finding(number int) (kept stream, lost *report.Finding, err error) {
+	all := in.report.Ranked()
+	if number < 1 || number > len(all) {
+		return kept, nil, fmt.Errorf("there is no finding %d; the capture has %s", number, prose.Count(len(all), "finding"))
+	}
+	finding := all[number-1]
+	if finding.Packet == 0 {
+		return kept, nil, fmt.Errorf("finding %d, %s, belongs to no packet", number, finding.Code)
+	}
+	owner := in.owners[finding.Packet]
+	if finding.Session != nil {
+		owner = int32(finding.Session.ID)
+	}
+	own := func(p *capture.Packet) bool {
+		return p.Number == finding.Packet || owner != 0 && in.owners[p.Number] == owner
+	}
+	if finding.Session != nil && finding.Time != nil {
+		at := in.report.Start.UnixNano() + int64(*finding.Time*1e9)
+		for reach := firstReach; reach < lastReach; reach *= 2 {
+			from, to := at-int64(min(reach/2, maxLead)), at+int64(reach)
+			kept, err = in.selection(func(p *capture.Packet, s *capture.Segment) bool {
+				// Lockstep datagrams are the bulk, and the only ones that can be left out.
+				bulk := finding.Session.Postal != nil && s.Kind == capture.UDP && new(postal.Discovery).Decode(s.Payload) != nil
+				return own(p) && p.Time <= to && (p.Time >= from || !bulk)
+			})
+			if kept.end = min(kept.end, to); err != nil || shows(kept, finding) {
+				return kept, nil, err
+			}
+		}
+	}
+	kept, err = in.selection(func(p *capture.Packet, _ *capture.Segment) bool { return own(p) })
+	if err == nil && !slices.ContainsFunc(findingsOf(kept), func(f report.Ranked) bool { return f.Code == finding.Code }) {
+		lost = finding.Finding
+	}
+	return kept, lost, err
+}
+
+func findingsOf(kept stream) []report.Ranked {
+	result, _ := kept.analyze(dissector.Options{}, nil) // the next pass reports any error
+	return result.Ranked()
+}
+
+func shows(kept stream, finding report.Ranked) (found bool) {
+	for _, f := range findingsOf(kept) {
+		found = found || f.Text == finding.Text
+		if !slices.ContainsFunc(finding.Session.Findings, func(known report.Finding) bool { return known.Code == f.Code }) && f.Session != nil {
+			return false
+		}
+	}
+	return found
+}

@@ -1,0 +1,169 @@
+package cut
+
+import (
+	"bytes"
+	"net/netip"
+
+	"playtap/capture"
+	"playtap/dissector"
+	"playtap/dissector/field"
+	"playtap/dissector/opencity"
+	"playtap/dissector/postal"
+	"playtap/dissector/report"
+	"playtap/internal/synth"
+)
+
+const pageSize = 128
+
+// redactor rebuilds every packet from what the analyzer understood of it. Whatever
+// it did not understand is left blank, so nothing can slip through.
+type redactor struct {
+	aliases
+	sessions  []int32 // by packet number
+	protocols map[int32]report.Protocol
+	datagrams map[int64]*field.Layout // by packet number
+	starts    map[int64]uint32        // the sequence number of a packet's byte 0
+	// messages hold the TCP messages until every name and address is known. Their
+	// redacted bytes then go into pages, from which each segment, resent or cut in
+	// any way, takes its own.
+	messages []streamMessage
+	pages    map[pageKey]*page
+}
+
+type pageKey struct {
+	flow    capture.Flow
+	session int32
+	number  uint32
+}
+
+type page struct {
+	data    [pageSize]byte
+	covered [pageSize]bool
+}
+
+type streamMessage struct {
+	flow    capture.Flow
+	session int32
+	seq     uint32
+	layout  *field.Layout
+	data    []byte
+}
+
+// rebuilt drops the link headers, tunnels and options, which hold addresses too.
+func rebuilt(kept stream, change func(*capture.Packet, *capture.Segment)) stream {
+	return stream{end: kept.end, each: func(visit func(*capture.Packet) error) error {
+		var dropped uint32
+		return kept.numbered(func(p *capture.Packet, s *capture.Segment) error {
+			if dropped += p.Dropped; s.Kind != capture.UDP && s.Kind != capture.TCP {
+				return nil
+			}
+			change(p, s)
+			frame := synth.Ethernet(s)
+			plain := capture.Packet{Data: frame, Time: p.Time, Length: uint32(len(frame)) + uint32(s.Missing), Dropped: dropped, Link: capture.LinkEthernet}
+			dropped = 0
+			return visit(&plain)
+		})
+	}}
+}
+
+func redact(kept stream) (stream, error) {
+	r := &redactor{
+		aliases: newAliases(), sessions: []int32{0}, protocols: map[int32]report.Protocol{},
+		datagrams: map[int64]*field.Layout{}, starts: map[int64]uint32{}, pages: map[pageKey]*page{},
+	}
+	plain := rebuilt(kept, func(*capture.Packet, *capture.Segment) {})
+	result, err := plain.analyze(dissector.Options{
+		OnMessage: r.learn,
+		OnPacket:  func(session int, packet int64) { r.sessions[packet] = int32(session) },
+	}, func(p *capture.Packet, s *capture.Segment) {
+		r.sessions = append(r.sessions, 0)
+		r.noteAddress(s.Flow.Src.AddrPort().Addr())
+		r.noteAddress(s.Flow.Dst.AddrPort().Addr())
+		if s.Kind == capture.TCP && len(s.Payload) > 0 {
+			r.starts[p.Number] = s.Seq - uint32(s.Offset)
+		}
+	})
+	for _, session := range result.Sessions {
+		r.protocols[int32(session.ID)] = session.Protocol
+	}
+	for _, m := range r.messages {
+		for i, b := range r.rewrite(m.layout, m.data) {
+			at := m.seq + uint32(i)
+			key := pageKey{m.flow, m.session, at / pageSize}
+			if r.pages[key] == nil {
+				r.pages[key] = new(page)
+			}
+			r.pages[key].data[at%pageSize], r.pages[key].covered[at%pageSize] = b, true
+		}
+	}
+	r.messages, r.starts = nil, nil
+	return rebuilt(plain, r.change), err
+}
+
+func (r *redactor) learn(m *dissector.Message) {
+	if !m.Peer() {
+		r.noteFields(m.Layout, m.Data)
+	}
+	if first := m.Spans[0]; m.TCP {
+		r.messages = append(r.messages, streamMessage{m.Flow, int32(m.Session), r.starts[first.Packet] + uint32(first.Offset), m.Layout, bytes.Clone(m.Data)})
+	} else {
+		r.datagrams[first.Packet] = m.Layout
+	}
+}
+
+func (r *redactor) change(p *capture.Packet, s *capture.Segment) {
+	session := r.sessions[p.Number]
+	switch layout := r.datagrams[p.Number]; {
+	case s.Kind == capture.TCP:
+		s.Payload = r.segmentBytes(s, session)
+	case layout == nil:
+		// Zeros would read as a peer datagram.
+		blank := bytes.Repeat([]byte{0xff}, len(s.Payload))
+		copy(blank, outline(report.ProtocolOpenCity, s.Payload))
+		s.Payload = blank
+	case len(layout.Entry) == 0: // a peer datagram holds only inputs
+		s.Payload = r.rewrite(layout, s.Payload)
+	}
+	for _, end := range []*capture.Endpoint{&s.Flow.Src, &s.Flow.Dst} {
+		*end = capture.EndpointOf(netip.AddrPortFrom(r.address(end.AddrPort().Addr()), end.Port))
+	}
+}
+
+func (r *redactor) segmentBytes(s *capture.Segment, session int32) []byte {
+	byteAt := func(seq uint32) (b byte, covered bool) {
+		if p := r.pages[pageKey{s.Flow, session, seq / pageSize}]; p != nil {
+			return p.data[seq%pageSize], p.covered[seq%pageSize]
+		}
+		return 0, false
+	}
+	out, protocol := make([]byte, len(s.Payload)), r.protocols[session]
+	_, boundary := byteAt(s.Seq - 1)
+	boundary = boundary || s.Missing > 0 || protocol != report.ProtocolPostal
+	for i := 0; i < len(out); i++ {
+		b, covered := byteAt(s.Seq + uint32(i))
+		if out[i] = b; !covered && boundary {
+			i += max(copy(out[i:], outline(protocol, s.Payload[i:]))-1, 0)
+		}
+		boundary = covered
+	}
+	return out
+}
+
+// outline is the start of a message whose rest the capture lacks: its type and
+// size, which keep it from reading as garbage.
+func outline(protocol report.Protocol, data []byte) []byte {
+	prefix, err := opencity.ParsePrefix(data)
+	command, legacy := opencity.SniffLegacy(data)
+	switch {
+	case protocol == report.ProtocolOpenCity && err == nil:
+		frame := opencity.Frame{Command: prefix.Command, Data: make([]byte, prefix.DataLength), Dialect: opencity.Dialect{LittleEndian: prefix.LittleEndian}}
+		return frame.Append(nil)[:opencity.PrefixSize]
+	case protocol == report.ProtocolLegacy && legacy && command == opencity.NCK:
+		return data[:4]
+	case protocol == report.ProtocolLegacy && legacy:
+		return data[:8]
+	case protocol == report.ProtocolPostal && len(data) > 0 && postal.Type(data[0]).Valid():
+		return data[:1]
+	}
+	return nil
+}
