@@ -1,0 +1,143 @@
+// Package index remembers where every message of a capture is, in 32 bytes each,
+// so that any of them can be read again without holding the capture in memory.
+//
+// [Load] runs the analyzer and publishes a [State] from time to time. A State
+// never changes, so any goroutine may read it while loading goes on.
+package index
+
+import (
+	"math"
+	"time"
+	"unsafe"
+
+	"playtap/capture"
+	"playtap/dissector"
+	"playtap/dissector/field"
+	"playtap/dissector/report"
+)
+
+// ID numbers a capture's messages from 0, in the order in which they were recognised.
+type ID int64
+
+// None is the ID of no message.
+const None ID = -1
+
+const (
+	chunkMessages = 1 << 15
+	untimed       = time.Duration(math.MinInt64)
+	// seeExtra, as a record's length, says that its frame is an index into extras.
+	seeExtra = math.MaxUint16
+)
+
+// record has no pointers, so the garbage collector never looks at it.
+type record struct {
+	time   time.Duration
+	packet int64
+	// position is in the capture file, or if negative its complement is in the
+	// spool, or for a live capture in the chunk's data.
+	position int64
+	frame    int32
+	route    uint16
+	length   uint16
+}
+
+// route is what many messages have in common.
+type route struct {
+	layout          *field.Layout
+	session         int
+	flow            capture.Flow
+	from, to        int8
+	protocol        uint8 // into protocols
+	tcp, fromServer bool
+}
+
+var protocols = [...]report.Protocol{report.ProtocolPostal, report.ProtocolOpenCity, report.ProtocolLegacy}
+
+// extra is what few messages need.
+type extra struct {
+	request, frame  int64
+	elapsed         time.Duration
+	length, skipped int32
+}
+
+// chunk is a run of messages with tables of its own, so that a live capture can
+// drop it whole. Its slices are only appended to, so a copy stays valid.
+type chunk struct {
+	first   ID
+	records []record
+	routes  []route
+	extras  []extra
+	data    []byte
+
+	// The bounds let searches pass over a chunk.
+	packets  bounds[int64]
+	sessions bounds[int]
+	times    bounds[time.Duration]
+}
+
+type bounds[T ~int | ~int64] struct {
+	low, high T
+	set       bool
+}
+
+func (b *bounds[T]) add(value T) {
+	if !b.set {
+		*b = bounds[T]{value, value, true}
+	}
+	b.low, b.high = min(b.low, value), max(b.high, value)
+}
+
+// distance is how far a value lies outside the bounds.
+func (b bounds[T]) distance(value T) T { return max(b.low-value, value-b.high, 0) }
+
+func (c *chunk) end() ID { return c.first + ID(len(c.records)) }
+
+func (c *chunk) size() int64 {
+	return int64(cap(c.records)*int(unsafe.Sizeof(record{})) + cap(c.routes)*int(unsafe.Sizeof(route{})) +
+		cap(c.extras)*int(unsafe.Sizeof(extra{})) + cap(c.data))
+}
+
+func routeOf(m *dissector.Message) route {
+	r := route{layout: m.Layout, session: m.Session, flow: m.Flow, from: int8(m.From), to: int8(m.To), tcp: m.TCP, fromServer: m.FromServer}
+	for i, protocol := range protocols {
+		if protocol == m.Protocol {
+			r.protocol = uint8(i)
+			break
+		}
+	}
+	return r
+}
+
+func (c *chunk) add(m *dissector.Message, route uint16, position int64) {
+	r := record{time: m.At.Time, packet: m.At.Packet, position: position, frame: int32(m.Frame), route: route, length: uint16(len(m.Data))}
+	if m.Request != 0 || m.Skipped != 0 || len(m.Data) >= seeExtra || int64(r.frame) != m.Frame {
+		r.length, r.frame = seeExtra, int32(len(c.extras))
+		c.extras = append(c.extras, extra{m.Request, m.Frame, m.Elapsed, int32(len(m.Data)), int32(m.Skipped)})
+	}
+	if m.At.Untimed {
+		r.time = untimed
+	} else {
+		c.times.add(r.time)
+	}
+	c.packets.add(r.packet)
+	c.sessions.add(m.Session)
+	c.records = append(c.records, r)
+}
+
+// fill sets all of m but Data and Spans, and returns the length of the data.
+func (c *chunk) fill(r *record, m *dissector.Message) (length int) {
+	route := &c.routes[r.route]
+	m.At = capture.Moment{Packet: r.packet, Time: r.time}
+	if r.time == untimed {
+		m.At.Time, m.At.Untimed = 0, true
+	}
+	m.Session, m.Protocol, m.Flow, m.Layout = route.session, protocols[route.protocol], route.flow, route.layout
+	m.TCP, m.FromServer, m.From, m.To = route.tcp, route.fromServer, int(route.from), int(route.to)
+	if r.length != seeExtra {
+		m.Request, m.Elapsed, m.Frame, m.Skipped = 0, 0, int64(r.frame), 0
+		return int(r.length)
+	}
+	e := &c.extras[r.frame]
+	m.Request, m.Elapsed, m.Frame, m.Skipped = e.request, e.elapsed, e.frame, int(e.skipped)
+	return int(e.length)
+}
