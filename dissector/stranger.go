@@ -18,6 +18,7 @@ const (
 	maxStrangerPackets = 1 << 10
 	// greetingTime is longer than any game waits to speak after its handshake.
 	greetingTime = time.Second
+	ignoredSlots = 1 << 15
 )
 
 // foreign stands for every connection that is known to be no game's.
@@ -45,12 +46,21 @@ func strangerKey(flow capture.Flow) capture.Flow {
 	return flow
 }
 
-func (a *Analyzer) findStranger(segment *capture.Segment) halfConn {
+func (a *Analyzer) findStranger(segment *capture.Segment, hash uint64) halfConn {
 	// A bare acknowledgement tells a stranger nothing that cannot wait.
 	if len(segment.Payload) == 0 && segment.Flags&(capture.SYN|capture.FIN|capture.RST) == 0 && a.options.OnPacket == nil {
 		return halfConn{}
 	}
+	if a.tcp.ignored != nil && a.tcp.ignored[hash%ignoredSlots] == hash {
+		return halfConn{conn: foreign}
+	}
 	c, _ := a.tcp.strangers.get(strangerKey(segment.Flow))
+	if c == foreign {
+		if a.tcp.ignored == nil {
+			a.tcp.ignored = new([ignoredSlots]uint64)
+		}
+		a.tcp.ignored[hash%ignoredSlots] = hash
+	}
 	if c == nil || c == foreign || c.flow == segment.Flow {
 		return halfConn{c, 0}
 	}
@@ -59,6 +69,9 @@ func (a *Analyzer) findStranger(segment *capture.Segment) halfConn {
 
 func (a *Analyzer) newStranger(flow capture.Flow) *conn {
 	c := &conn{flow: flow, first: a.env.Now}
+	if reverse := flow.Reverse(); a.tcp.ignored != nil {
+		a.tcp.ignored[hashOf(&flow)%ignoredSlots], a.tcp.ignored[hashOf(&reverse)%ignoredSlots] = 0, 0
+	}
 	a.tcp.strangers.set(strangerKey(flow), c, a.evictStranger)
 	return c
 }

@@ -30,12 +30,12 @@ type flowEntry[V any] struct {
 // hashKeys are random, so that no capture can be built to collide.
 var hashKeys = [4]uint64{rand.Uint64(), rand.Uint64(), rand.Uint64(), rand.Uint64()}
 
-func hashOf(flow *capture.Flow) uint32 {
+func hashOf(flow *capture.Flow) uint64 {
 	le := binary.LittleEndian
 	high1, low1 := bits.Mul64(le.Uint64(flow.Src.IP[:])^hashKeys[0], le.Uint64(flow.Src.IP[8:])^hashKeys[1])
 	high2, low2 := bits.Mul64(le.Uint64(flow.Dst.IP[:])^hashKeys[2], le.Uint64(flow.Dst.IP[8:])^hashKeys[3])
 	high, low := bits.Mul64(high1^low1^uint64(flow.Src.Port), high2^low2^uint64(flow.Dst.Port))
-	return uint32(high ^ low)
+	return high ^ low
 }
 
 // sameFlow is == without the call that the compiler makes for so large a value.
@@ -45,19 +45,25 @@ func sameFlow(a, b *capture.Flow) bool {
 
 // find returns the flow's slot, or the free one where it belongs.
 func (t *flowTable[V]) find(flow *capture.Flow) (position, hash uint32) {
-	hash = hashOf(flow)
+	hash = uint32(hashOf(flow))
+	return t.probe(flow, hash), hash
+}
+
+func (t *flowTable[V]) probe(flow *capture.Flow, hash uint32) (position uint32) {
 	mask := uint32(len(t.index) - 1)
 	for position = hash & mask; ; position = (position + 1) & mask {
 		if slot := t.index[position]; slot.entry == 0 || slot.hash == hash && sameFlow(&t.entries[slot.entry-1].flow, flow) {
-			return position, hash
+			return position
 		}
 	}
 }
 
 // get returns the zero value for a flow that is absent.
-func (t *flowTable[V]) get(flow *capture.Flow) (value V) {
+func (t *flowTable[V]) get(flow *capture.Flow) V { return t.getHashed(flow, hashOf(flow)) }
+
+func (t *flowTable[V]) getHashed(flow *capture.Flow, hash uint64) (value V) {
 	if len(t.entries) > 0 {
-		if position, _ := t.find(flow); t.index[position].entry != 0 {
+		if position := t.probe(flow, uint32(hash)); t.index[position].entry != 0 {
 			return t.entries[t.index[position].entry-1].value
 		}
 	}

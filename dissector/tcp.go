@@ -67,9 +67,12 @@ type halfConn struct {
 type tcpState struct {
 	known     flowTable[halfConn]
 	strangers fading[capture.Flow, *conn]
-	held      int
-	backlog   int
-	chunk     capture.Chunk
+	// ignored holds the hashes of recent foreign flows, which are most packets of
+	// most captures, to spare them the map.
+	ignored *[ignoredSlots]uint64
+	held    int
+	backlog int
+	chunk   capture.Chunk
 }
 
 func (c *conn) flowFrom(side int) capture.Flow {
@@ -82,9 +85,10 @@ func (c *conn) flowFrom(side int) capture.Flow {
 func (c *conn) held() int { return c.streams[0].Held() + c.streams[1].Held() }
 
 func (a *Analyzer) segment(packet *capture.Packet, segment *capture.Segment) {
-	half := a.tcp.known.get(&segment.Flow)
+	hash := hashOf(&segment.Flow)
+	half := a.tcp.known.getHashed(&segment.Flow, hash)
 	if half.conn == nil {
-		half = a.findStranger(segment)
+		half = a.findStranger(segment, hash)
 	}
 	if segment.Flags&capture.SYN != 0 {
 		half = a.handshake(half, segment)
