@@ -1,21 +1,27 @@
 package main
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"playtap/capture"
+	"playtap/cmd/playtap/internal/filter"
 	"playtap/cmd/playtap/internal/summary"
 	"playtap/cmd/playtap/internal/text"
 	"playtap/dissector"
+	"playtap/dissector/report"
 )
 
 type dumpFlags struct {
 	inputFlags
-	format string
-	detail text.Detail
-	count  count
+	format, filter  string
+	fields, options []string
+	detail          text.Detail
+	count           count
 }
 
 func dumpCommand() *cobra.Command {
@@ -24,18 +30,37 @@ func dumpCommand() *cobra.Command {
 		Use:   "dump FILE",
 		Short: "Print one line per message",
 		Long: `Print each game message: packet number, seconds since the first packet, source,
-destination, name and main fields. From a pipe, messages print as they arrive.`,
+destination, name and main fields. From a pipe, messages print as they arrive.
+
+Filters have Wireshark's syntax, and 'playtap fields' lists what they can name.`,
 		Example: `  playtap dump match.pcap
   playtap dump -V -x -c 10 match.pcap
+  playtap dump -Y 'finding || postal.text contains "lag"' match.pcap
+  playtap dump -T fields -e time -e message -E separator=, match.pcap
   playtap dump -T ndjson match.pcap | jq 'select(.message == "JOINED")'`,
 		RunE: func(command *cobra.Command, args []string) error { return flags.run(command, args) },
 	}
 	flags.register(command)
-	formatFlag(command, &flags.format, "text", "ndjson")
+	formatFlag(command, &flags.format, "text", "ndjson", "fields")
+	command.Flags().StringVarP(&flags.filter, "display-filter", "Y", "", "print only the messages that match `FILTER`")
+	command.Flags().StringArrayVarP(&flags.fields, "field", "e", nil, "add `FIELD` as a column of -T fields")
+	command.Flags().StringArrayVarP(&flags.options, "field-option", "E", nil,
+		"set an `OPTION` of -T fields: header=y|n, separator=/t|/s|CHAR, occurrence=f|l|a, aggregator=/s|CHAR, quote=d|n")
 	command.Flags().BoolVarP(&flags.detail.Fields, "verbose", "V", false, "show every field")
 	command.Flags().BoolVarP(&flags.detail.Bytes, "hex", "x", false, "show the bytes")
-	command.Flags().VarP(&flags.count, "count", "c", "stop after `N` messages")
+	command.Flags().VarP(&flags.count, "count", "c", "stop after printing `N` messages")
+	cobra.CheckErr(command.RegisterFlagCompletionFunc("field", completeField))
 	return command
+}
+
+// dumper selects messages and prints them.
+type dumper struct {
+	filter *filter.Filter
+	header []byte
+	format func(out []byte, s *filter.Subject) []byte
+	limit  count
+	// What the filter and the format need of the report.
+	needsReport, needsFindings bool
 }
 
 func (f *dumpFlags) run(command *cobra.Command, args []string) error {
@@ -43,23 +68,109 @@ func (f *dumpFlags) run(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	var out []byte
-	var printed count
-	done := func() bool { return f.count > 0 && printed == f.count }
-	flush := func() error {
-		_, err := os.Stdout.Write(out)
-		out = out[:0]
+	selection, err := filter.Compile(f.filter)
+	if mistake, ok := errors.AsType[*filter.Error](err); ok {
+		shown, pointer := mistake.Caret(f.filter)
+		warn("bad filter: %v", mistake)
+		fmt.Fprintf(os.Stderr, "  %s\n  %s\n", shown, pointer)
+		return jobFailed
+	}
+	d := &dumper{filter: selection, limit: f.count, needsReport: selection.NeedsReport(), needsFindings: selection.NeedsFindings()}
+	if err := f.chooseFormat(command, d); err != nil {
 		return err
 	}
-	result, err := in.analyze(command.Context(), pass{
+	return d.dump(command.Context(), in)
+}
+
+func (f *dumpFlags) chooseFormat(command *cobra.Command, d *dumper) error {
+	messages := &text.Messages{Detail: f.detail}
+	switch {
+	case f.format == "fields" || len(f.fields) > 0 && !command.Flags().Changed("format"):
+		return f.chooseColumns(command, d)
+	case len(f.fields) > 0 || len(f.options) > 0:
+		return usageError(command, "-e and -E go with -T fields")
+	case f.format == "ndjson":
+		d.needsReport = true
+		d.format = func(out []byte, s *filter.Subject) []byte { return messages.AppendJSON(out, s.Message, s.Number) }
+	default:
+		d.format = func(out []byte, s *filter.Subject) []byte { return messages.AppendText(out, s.Message) }
+	}
+	return nil
+}
+
+func (f *dumpFlags) chooseColumns(command *cobra.Command, d *dumper) error {
+	if len(f.fields) == 0 {
+		return usageError(command, "-T fields needs at least one -e FIELD")
+	}
+	if f.detail != (text.Detail{}) {
+		return usageError(command, "-V and -x do not go with -T fields")
+	}
+	columns := text.NewColumns()
+	for _, name := range f.fields {
+		field, err := filter.Lookup(name)
+		if err != nil {
+			return fmt.Errorf("-e: %w", err)
+		}
+		columns.Fields = append(columns.Fields, field)
+		d.needsReport, d.needsFindings = d.needsReport || field.NeedsReport(), d.needsFindings || field.NeedsFindings()
+	}
+	for _, option := range f.options {
+		if err := columns.SetOption(option); err != nil {
+			return usageError(command, "-E %s: %v", option, err)
+		}
+	}
+	d.header, d.format = columns.AppendHeader(nil), columns.AppendRow
+	return nil
+}
+
+// analysis makes one pass over a capture.
+type analysis func(context.Context, pass) (*report.Report, error)
+
+func (d *dumper) dump(ctx context.Context, in input) error {
+	analyze, rereadable := analysis(in.analyze), in.rereadable()
+	if d.needsFindings && !rereadable {
+		copied, err := spoolPipe(ctx, in)
+		if err != nil {
+			return err
+		}
+		defer copied.discard()
+		if copied.interrupted {
+			ctx = context.WithoutCancel(ctx) // that ended the pipe, not the job
+		}
+		analyze, rereadable = copied.analyze, true
+	}
+	describe := func(s *filter.Subject) { s.Number = s.Session }
+	if d.needsReport && rereadable {
+		known, err := surveyCapture(ctx, analyze, d.needsFindings)
+		if err != nil {
+			return err
+		}
+		describe = known.describe
+	}
+	return d.print(ctx, analyze, describe)
+}
+
+func (d *dumper) print(ctx context.Context, analyze analysis, describe func(*filter.Subject)) error {
+	var subject filter.Subject
+	var seen, printed count
+	out := d.header
+	done := func() bool { return d.limit > 0 && printed == d.limit }
+	flush := func() (err error) {
+		if len(out) > 0 {
+			_, err = os.Stdout.Write(out)
+			out = out[:0]
+		}
+		return err
+	}
+	result, err := analyze(ctx, pass{
 		Options: dissector.Options{Forget: true, OnMessage: func(message *dissector.Message) {
-			if done() {
+			if seen++; done() {
 				return
 			}
-			if printed++; f.format == "ndjson" {
-				out = text.AppendJSON(out, message, message.Session, f.detail)
-			} else {
-				out = text.AppendMessage(out, message, f.detail)
+			subject.Message = message
+			if describe(&subject); d.filter.Match(&subject) {
+				out = d.format(out, &subject)
+				printed++
 			}
 		}},
 		afterBatch: func(*capture.Batch) error {
@@ -76,8 +187,8 @@ func (f *dumpFlags) run(command *cobra.Command, args []string) error {
 	if err := flush(); err != nil {
 		return err
 	}
-	if warnOfCapture(result); printed == 0 {
-		warn("%s: no OpenCity or POSTAL messages. %s", in, summary.Contents(result))
+	if warnOfCapture(result); seen == 0 {
+		warn("%s: no OpenCity or POSTAL messages. %s", result.File, summary.Contents(result))
 	}
 	return nil
 }

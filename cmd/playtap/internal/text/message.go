@@ -1,8 +1,10 @@
 package text
 
 import (
+	"encoding/binary"
 	"fmt"
 	"strconv"
+	"sync"
 	"time"
 
 	"playtap/capture"
@@ -14,24 +16,45 @@ import (
 // Detail says what to show of a message beyond its summary.
 type Detail struct{ Fields, Bytes bool }
 
-// AppendMessage appends a message's line, and the details under it.
-func AppendMessage(out []byte, m *dissector.Message, detail Detail) []byte {
+// Messages writes messages as text or JSON. It remembers the text of recent
+// endpoints, so it is not safe for concurrent use.
+type Messages struct {
+	Detail
+	endpoints [1 << 10]endpointText
+}
+
+type endpointText struct {
+	capture.Endpoint
+	text []byte
+}
+
+func (w *Messages) endpoint(e *capture.Endpoint) []byte {
+	hash := (binary.LittleEndian.Uint64(e.IP[8:]) ^ uint64(e.Port)) * 0x9e3779b97f4a7c15 // Fibonacci hashing
+	slot := &w.endpoints[hash>>(64-10)]
+	if slot.text == nil || slot.Endpoint != *e {
+		slot.Endpoint, slot.text = *e, AppendEndpoint(slot.text[:0], *e)
+	}
+	return slot.text
+}
+
+// AppendText appends a message's line, and the details under it.
+func (w *Messages) AppendText(out []byte, m *dissector.Message) []byte {
 	out = appendPadded(out, m.At.Packet, 6)
 	out = append(AppendTime(append(out, ' '), m.At, 3), ' ')
-	out = append(AppendEndpoint(out, m.Flow.Src), " > "...)
-	out = append(AppendEndpoint(out, m.Flow.Dst), ' ')
+	out = append(append(out, w.endpoint(&m.Flow.Src)...), " > "...)
+	out = append(append(out, w.endpoint(&m.Flow.Dst)...), ' ')
 	out = append(AppendSummary(append(out, m.Layout.Name...), m), '\n')
-	if detail.Fields {
+	if w.Fields {
 		for value := range m.Layout.Values(m.Data) {
 			if !value.Part || value.Number != 0 {
 				out = append(AppendField(append(out, "    "...), m, value), '\n')
 			}
 		}
 	}
-	if detail.Bytes {
+	if w.Bytes {
 		out = appendHexDump(out, m)
 	}
-	if detail.Fields || detail.Bytes {
+	if w.Fields || w.Bytes {
 		out = append(out, '\n')
 	}
 	return out
@@ -71,37 +94,77 @@ func AppendSummary(out []byte, m *dissector.Message) []byte {
 		out = strconv.AppendInt(append(out, ' '), int64(m.From), 10)
 		out = strconv.AppendInt(append(out, '>'), int64(m.To), 10)
 	}
-	for value := range m.Layout.Values(m.Data) {
-		if value.Entry >= 0 {
-			entries := (len(m.Data) - value.Offset) / entrySize(m.Layout)
-			out = strconv.AppendInt(append(out, " entries="...), int64(entries), 10)
-			break
+	brief := briefOf(m.Layout)
+	for value := range brief.Values(m.Data) {
+		switch {
+		case value.Name == "":
+		case value.Kind == field.Bytes:
+			out = append(strconv.AppendInt(append(out, value.Name...), int64(len(value.Raw)), 10), 'B')
+		default:
+			out = appendValue(append(out, value.Name...), &value)
 		}
-		if value.Kind == field.Leftover || value.Role&field.Quiet != 0 && (value.Offset > 0 || m.Layout.Name != "UNKNOWN") {
-			continue
-		}
-		out = append(append(append(out, ' '), value.Name...), '=')
-		if value.Kind == field.Bytes {
-			out = append(strconv.AppendInt(out, int64(len(value.Raw)), 10), 'B')
-		} else {
-			out = appendValue(out, value)
-		}
+	}
+	if rest := len(m.Data) - brief.headerSize; brief.entrySize > 0 && rest >= m.Layout.Entry[0].Size {
+		out = strconv.AppendInt(append(out, " entries="...), int64(rest/brief.entrySize), 10)
 	}
 	if m.Skipped > 0 {
 		out = append(strconv.AppendInt(append(out, " [missing rounds: "...), int64(m.Skipped), 10), ']')
 	}
 	if m.Request != 0 {
 		out = strconv.AppendInt(append(out, " [answers "...), m.Request, 10)
-		out = append(strconv.AppendFloat(append(out, " after "...), m.Elapsed.Seconds()*1e3, 'f', 1, 64), " ms]"...)
+		out = append(appendMilliseconds(append(out, " after "...), m.Elapsed), " ms]"...)
 	}
 	return out
 }
 
-func entrySize(layout *field.Layout) (size int) {
-	for i := range layout.Entry {
-		size += layout.Entry[i].Size
+// appendMilliseconds rounds to one decimal.
+func appendMilliseconds(out []byte, d time.Duration) []byte {
+	const tenth = time.Millisecond / 10
+	if d < 0 {
+		out = append(out, '-')
 	}
-	return size
+	tenths := int64(d.Abs().Round(tenth) / tenth)
+	return append(strconv.AppendInt(out, tenths/10, 10), '.', '0'+byte(tenths%10))
+}
+
+// brief is a layout cut down to what a summary shows, which is quicker to walk.
+// Its names are as they print, and what it does not show has none.
+type brief struct {
+	field.Layout
+	headerSize, entrySize int // if it has entries
+}
+
+var briefs sync.Map // by *field.Layout
+
+func briefOf(whole *field.Layout) *brief {
+	if known, ok := briefs.Load(whole); ok {
+		return known.(*brief)
+	}
+	b, shown := &brief{Layout: field.Layout{LittleEndian: whole.LittleEndian}}, 0
+	for i, spec := range whole.Fields {
+		b.headerSize += spec.Size
+		// An unknown message's first field is all that names it.
+		hidden := spec.Kind == field.Leftover || spec.Role&field.Quiet != 0 && (i > 0 || whole.Name != "UNKNOWN")
+		switch last := len(b.Fields) - 1; {
+		case !hidden:
+			spec.Name = " " + spec.Name + "="
+			b.Fields = append(b.Fields, spec)
+			shown = len(b.Fields)
+		case spec.Role&field.Length != 0:
+			spec.Name = ""
+			b.Fields = append(b.Fields, spec)
+		case last >= 0 && b.Fields[last].Kind == field.Leftover && spec.Size > 0 && b.Fields[last].Size > 0:
+			b.Fields[last].Size += spec.Size
+		default:
+			b.Fields = append(b.Fields, field.Spec{Size: spec.Size, Kind: field.Leftover})
+		}
+	}
+	for _, spec := range whole.Entry {
+		b.entrySize += spec.Size
+	}
+	b.Fields = b.Fields[:shown]
+	briefs.Store(whole, b)
+	return b
 }
 
 // AppendField appends a field's full name and its value.
@@ -117,12 +180,12 @@ func AppendField(out []byte, m *dissector.Message, value field.Value) []byte {
 	case value.Kind == field.Bytes && len(value.Raw) > 24:
 		return fmt.Appendf(out, "%x… (%d bytes)", value.Raw[:20], len(value.Raw))
 	case value.Entry >= 0 && value.Spec == &m.Layout.Entry[0]:
-		return fmt.Appendf(appendValue(out, value), " (frame %d)", m.Frame+int64(value.Entry))
+		return fmt.Appendf(appendValue(out, &value), " (frame %d)", m.Frame+int64(value.Entry))
 	}
-	return appendValue(out, value)
+	return appendValue(out, &value)
 }
 
-func appendValue(out []byte, value field.Value) []byte {
+func appendValue(out []byte, value *field.Value) []byte {
 	if value.Kind == field.Latin1 || value.Kind == field.UTF8 {
 		var buffer [128]byte
 		return append(safe.AppendText(append(out, '"'), value.Append(buffer[:0])), '"')

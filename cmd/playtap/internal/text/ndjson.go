@@ -11,7 +11,7 @@ import (
 )
 
 // AppendJSON appends a message as one line of JSON. session is its number, or 0.
-func AppendJSON(out []byte, m *dissector.Message, session int, detail Detail) []byte {
+func (w *Messages) AppendJSON(out []byte, m *dissector.Message, session int) []byte {
 	out = strconv.AppendInt(append(out, `{"packet":`...), m.At.Packet, 10)
 	if out = append(out, `,"time":`...); m.At.Untimed {
 		out = append(out, "null"...)
@@ -23,8 +23,8 @@ func AppendJSON(out []byte, m *dissector.Message, session int, detail Detail) []
 	}
 	out = append(append(out, `,"protocol":"`...), m.Protocol...)
 	out = append(append(out, `","transport":"`...), Transport(m)...)
-	out = AppendEndpoint(append(out, `","source":"`...), m.Flow.Src)
-	out = AppendEndpoint(append(out, `","destination":"`...), m.Flow.Dst)
+	out = append(append(out, `","source":"`...), w.endpoint(&m.Flow.Src)...)
+	out = append(append(out, `","destination":"`...), w.endpoint(&m.Flow.Dst)...)
 	out = append(append(append(out, `","message":"`...), m.Layout.Name...), '"')
 	out = appendNumber(out, "length", int64(len(m.Data)))
 	if m.From != dissector.NoPlayer {
@@ -37,8 +37,8 @@ func AppendJSON(out []byte, m *dissector.Message, session int, detail Detail) []
 		out = appendNumber(out, "request", m.Request)
 		out = strconv.AppendFloat(append(out, `,"reply_ms":`...), float64(m.Elapsed.Microseconds())/1e3, 'f', -1, 64)
 	}
-	out = appendJSONFields(out, m, detail.Fields)
-	if detail.Bytes {
+	out = appendJSONFields(out, m, w.Fields)
+	if w.Bytes {
 		out = append(hex.AppendEncode(append(out, `,"bytes":"`...), m.Data), '"')
 	}
 	return append(out, "}\n"...)
