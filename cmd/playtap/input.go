@@ -159,9 +159,13 @@ func (in input) analyze(ctx context.Context, p pass) (*report.Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	return in.analyzeSource(ctx, opened, p, !in.rereadable())
+}
+
+func (in input) analyzeSource(ctx context.Context, opened source, p pass, endless bool) (*report.Report, error) {
 	defer opened.close()
 	analyzer, bar := dissector.NewAnalyzer(p.Options), newProgress(opened.size, p.noProgress)
-	err = capture.Each(ctx, opened, func(batch *capture.Batch) error {
+	err := capture.Each(ctx, opened, func(batch *capture.Batch) error {
 		analyzer.Add(batch)
 		bar.advance(batch)
 		if batch.Damage != nil && !p.noWarnings {
@@ -175,7 +179,7 @@ func (in input) analyze(ctx context.Context, p pass) (*report.Report, error) {
 	})
 	bar.clear()
 	switch {
-	case ctx.Err() != nil && in.rereadable():
+	case ctx.Err() != nil && !endless:
 		return nil, errInterrupted
 	case err != nil && err != errStop && ctx.Err() == nil:
 		return nil, err

@@ -7,7 +7,6 @@ import (
 	"os"
 
 	"playtap/capture"
-	"playtap/dissector"
 	"playtap/dissector/report"
 )
 
@@ -30,7 +29,7 @@ func spoolPipe(ctx context.Context, in input) (*spool, error) {
 	}
 	file, err := os.CreateTemp("", "playtap-*")
 	if err != nil {
-		return nil, fmt.Errorf("findings need a temporary copy of %s: %w", in, err)
+		return nil, fmt.Errorf("cannot make a temporary copy of %s: %w", in, err)
 	}
 	// Without a name, it cannot outlive us. Windows refuses, and discard tries again.
 	os.Remove(file.Name())
@@ -71,7 +70,7 @@ func (s *spool) fill() (err error) {
 	}
 	switch {
 	case copier.failure != nil:
-		return fmt.Errorf("findings need a temporary copy of %s: %w", s.origin, copier.failure)
+		return fmt.Errorf("cannot make a temporary copy of %s: %w", s.origin, copier.failure)
 	case err != io.EOF:
 		return fmt.Errorf("%s: %w", s.origin, err)
 	}
@@ -100,30 +99,20 @@ func (s *spool) discard() {
 	os.Remove(s.file.Name())
 }
 
-// analyze is input.analyze for the copy.
-func (s *spool) analyze(ctx context.Context, p pass) (*report.Report, error) {
+func (s *spool) open() (source, error) {
 	reader, err := capture.NewReader(io.NewSectionReader(s.file, 0, s.size))
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", s.origin, err)
+		return source{}, fmt.Errorf("%s: %w", s.origin, err)
 	}
-	analyzer := dissector.NewAnalyzer(p.Options)
-	err = capture.Each(ctx, reader, func(batch *capture.Batch) error {
-		analyzer.Add(batch)
-		if batch.Damage != nil && !p.noWarnings && !s.interrupted {
-			s.origin.warnOfDamage(batch.Damage)
-		}
-		if p.afterBatch != nil {
-			return p.afterBatch(batch)
-		}
-		return nil
-	})
-	switch {
-	case ctx.Err() != nil:
-		return nil, errInterrupted
-	case err != nil && err != errStop:
+	return source{reader, -1, func() {}}, nil
+}
+
+// analyze is input.analyze for the copy.
+func (s *spool) analyze(ctx context.Context, p pass) (*report.Report, error) {
+	opened, err := s.open()
+	if err != nil {
 		return nil, err
 	}
-	result := analyzer.Finish()
-	result.File = s.origin.String()
-	return result, nil
+	p.noWarnings = p.noWarnings || s.interrupted
+	return s.origin.analyzeSource(ctx, opened, p, false)
 }

@@ -1,0 +1,111 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"playtap/capture"
+	"playtap/cmd/playtap/internal/cut"
+	"playtap/dissector/report"
+	"playtap/internal/prose"
+	"playtap/internal/safe"
+)
+
+type cutFlags struct {
+	inputFlags
+	cut.Request
+	write string
+}
+
+func cutCommand() *cobra.Command {
+	var flags cutFlags
+	command := &cobra.Command{
+		Use:   "cut FILE -w OUT.pcapng",
+		Short: "Save a session or finding as a small annotated capture",
+		Long: `Save only the game traffic of a capture: all of it, some sessions, or as little
+as shows one finding. Both are numbered as analyze numbers them. Each finding
+becomes a packet comment, which Wireshark shows without a plug-in.
+
+--redact replaces addresses, names and chat, and blanks the leftover memory
+that both games send. Ports, times, inputs, level names and maps are kept.`,
+		Example: `  playtap cut office.pcap -w games.pcapng
+  playtap cut office.pcap --session 3 -w session.pcapng
+  playtap cut office.pcap --finding 1 --redact -w bug-report.pcapng`,
+		RunE: func(command *cobra.Command, args []string) error { return flags.run(command, args) },
+	}
+	flags.register(command)
+	set := command.Flags()
+	set.StringVarP(&flags.write, "write", "w", "", "write the pcapng `FILE`; - is standard output")
+	set.IntSliceVar(&flags.Sessions, "session", nil, "keep session `N`; may be repeated")
+	set.IntVar(&flags.Finding, "finding", 0, "keep what shows finding `N`")
+	set.BoolVar(&flags.Redact, "redact", false, "remove addresses, names, chat and leftover memory")
+	return command
+}
+
+func (f *cutFlags) run(command *cobra.Command, args []string) error {
+	in, err := f.one(command, args)
+	switch findingGiven := command.Flags().Changed("finding"); {
+	case err != nil:
+		return err
+	case f.write == "":
+		return usageError(command, "name the file to write with -w")
+	case findingGiven && len(f.Sessions) > 0:
+		return usageError(command, "give --session or --finding, not both")
+	case findingGiven && f.Finding < 1:
+		return usageError(command, "findings are numbered from 1")
+	case f.write == "-" && isTerminal(os.Stdout):
+		return usageError(command, "-w - writes a binary capture; send it to a pipe or a file")
+	}
+	if err := checkOutput(f.write, in); err != nil {
+		return err
+	}
+	ctx := command.Context()
+	open := in.open
+	if !in.rereadable() {
+		copied, err := spoolPipe(ctx, in)
+		if err != nil {
+			return err
+		}
+		defer copied.discard()
+		if copied.interrupted {
+			ctx = context.WithoutCancel(ctx) // that ended the pipe, not the job
+		}
+		open = copied.open
+	}
+	var outcome *cut.Outcome
+	err = writeStaged(f.write, func(out io.Writer) (err error) {
+		outcome, err = cut.Write(ctx, out, func() (capture.Source, func(), error) {
+			opened, err := open()
+			return opened, opened.close, err
+		}, f.Request)
+		return err
+	})
+	if ctx.Err() != nil {
+		return errInterrupted
+	} else if err != nil {
+		return err
+	}
+	f.describe(in, outcome)
+	return nil
+}
+
+func (f *cutFlags) describe(in input, outcome *cut.Outcome) {
+	for _, finding := range outcome.Original.Findings {
+		if finding.Severity >= report.Warning {
+			warn("%s: %s", in, finding.Text)
+		}
+	}
+	if outcome.Lost != nil {
+		warn("%s is about the file as a whole, so the cut does not show it", outcome.Lost.Code)
+	}
+	out, written := os.Stdout, outcome.Report
+	if f.write == "-" {
+		out = os.Stderr
+	}
+	fmt.Fprintf(out, "%s: %s of %s, %s, %s\n", safe.Text(f.write), prose.Number(written.Packets), prose.Count(outcome.Original.Packets, "packet"),
+		prose.Count(len(written.Sessions), "session"), prose.Count(outcome.Comments, "comment"))
+}
