@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"playtap/cmd/playtap/internal/html"
 	"playtap/cmd/playtap/internal/text"
 	"playtap/dissector"
 	"playtap/dissector/report"
@@ -28,12 +29,13 @@ func analyzeCommand() *cobra.Command {
 Files may be pcap or pcapng, plain or compressed with gzip, zstd or lz4.`,
 		Example: `  playtap analyze match.pcap
   playtap analyze -T json match.pcap | jq '.sessions[].stalls'
+  playtap analyze -T html match.pcap > report.html
   playtap analyze --fail-on warning nightly/*.pcapng
   playtap analyze --join ring_*.pcapng`,
 		RunE: func(command *cobra.Command, args []string) error { return flags.run(command, args) },
 	}
 	flags.register(command)
-	formatFlag(command, &flags.format, "text", "json")
+	formatFlag(command, &flags.format, "text", "json", "html")
 	choiceFlag(command, &flags.failOn, "fail-on", "", "exit 1 on a finding of this severity or worse", "note", "warning", "error")
 	command.Flags().BoolVar(&flags.all, "all", false, "leave out no session, finding, row or name")
 	return command
@@ -43,6 +45,11 @@ func (f *analyzeFlags) run(command *cobra.Command, args []string) error {
 	inputs, err := f.inputFlags.all(command, args)
 	if err != nil {
 		return err
+	}
+	if f.format == "html" {
+		if err := checkPage(command, len(inputs), isTerminal(os.Stdout)); err != nil {
+			return err
+		}
 	}
 	var status exitStatus
 	printed := false
@@ -74,6 +81,17 @@ func (f *analyzeFlags) run(command *cobra.Command, args []string) error {
 	return nil
 }
 
+// checkPage refuses, before any work is done, what would not give one usable page.
+func checkPage(command *cobra.Command, captures int, toTerminal bool) error {
+	switch {
+	case captures > 1:
+		return usageError(command, "-T html writes a page for one capture, and got %d (--join makes one of rotated files)", captures)
+	case toTerminal:
+		return errors.New("-T html writes a web page; redirect it to a file by adding '> report.html'")
+	}
+	return nil
+}
+
 // reportOutput is how one format takes a report.
 type reportOutput struct {
 	options dissector.Options // what it needs of the analysis
@@ -82,6 +100,10 @@ type reportOutput struct {
 }
 
 func (f *analyzeFlags) newOutput() reportOutput {
+	if f.format == "html" {
+		page := html.NewCollector()
+		return reportOutput{page.Options(), func() {}, func(r *report.Report) error { return page.Write(os.Stdout, r, f.all) }}
+	}
 	if f.format == "json" && !isTerminal(os.Stdout) {
 		encoder := newEarlyEncoder()
 		return reportOutput{dissector.Options{OnSession: encoder.add}, encoder.stop, func(r *report.Report) error { return encoder.write(os.Stdout, r) }}

@@ -1,0 +1,83 @@
+package html
+
+import (
+	"fmt"
+	"slices"
+
+	"playtap/cmd/playtap/internal/summary"
+	"playtap/dissector/report"
+	"playtap/internal/prose"
+)
+
+// matrix is the loss on each link, with a row for each sender.
+type matrix struct {
+	Rows    []matrixRow // the columns are the same players
+	Dense   bool        // too many for names above the columns, or for decimals
+	Partial bool        // some links are not in the capture
+}
+
+type matrixRow struct {
+	ID    int
+	Label string
+	Cells []matrixCell
+}
+
+type matrixCell struct{ Class, Text, Tip string }
+
+// heatSteps are the percentages at which a cell gets darker. The legend names them.
+var heatSteps = []float64{1, 5, 15}
+
+// lossMatrix is nil for a match with no peer datagrams.
+func lossMatrix(s *report.Session) *matrix {
+	if len(s.Links) == 0 {
+		return nil
+	}
+	links := map[[2]int]report.Link{}
+	var ids []int
+	for _, link := range s.Links {
+		links[[2]int{link.From, link.To}], ids = link, append(ids, link.From, link.To)
+	}
+	slices.Sort(ids)
+	ids = slices.Compact(ids)
+	m := &matrix{Dense: len(ids) > 5}
+	for _, from := range ids {
+		row := matrixRow{ID: from, Label: s.PlayerLabel(from)}
+		for _, to := range ids {
+			route := row.Label + " to " + s.PlayerLabel(to) + ": "
+			if link, captured := links[[2]int{from, to}]; captured {
+				row.Cells = append(row.Cells, lossCell(link, route, m.Dense))
+			} else if from == to {
+				row.Cells = append(row.Cells, matrixCell{Class: "self"})
+			} else {
+				row.Cells = append(row.Cells, matrixCell{"absent", "-", route + "not in the capture"})
+				m.Partial = true
+			}
+		}
+		m.Rows = append(m.Rows, row)
+	}
+	return m
+}
+
+func lossCell(link report.Link, route string, dense bool) matrixCell {
+	sent := max(link.Datagrams-link.Duplicated+link.Lost, 1)
+	tip := fmt.Sprintf("%s%s of %s lost", route, summary.Lost(link), prose.Count(sent, "datagram"))
+	if link.Lost == 0 {
+		return matrixCell{"heat0", "0", tip}
+	}
+	share, heat := 100*float64(link.Lost)/float64(sent), 1
+	for _, step := range heatSteps {
+		if share >= step {
+			heat++
+		}
+	}
+	text := fmt.Sprintf("%.1f", share)
+	switch {
+	case dense && share < 1:
+		text = "<1"
+	case dense:
+		text = fmt.Sprintf("%.0f", share)
+	case share < 0.1:
+		text = "<0.1"
+	}
+	return matrixCell{fmt.Sprint("heat", heat), text, tip + ", " + prose.Count(link.Repaired, "input") + " repaired"}
+}

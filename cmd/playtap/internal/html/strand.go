@@ -1,0 +1,150 @@
+package html
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"playtap/cmd/playtap/internal/timeline"
+	"playtap/internal/prose"
+)
+
+const (
+	// markBudget is how many marks of one kind a chart draws, over all its lanes.
+	markBudget = 320
+	// maxSlots is how many marks fit side by side.
+	maxSlots = 100
+	// maxTip is the characters of a mark's text that its hover detail shows.
+	maxTip = 200
+)
+
+// strand is a lane with the timeline that it came from, since the clients of one
+// server are drawn together and each has buckets of its own.
+type strand struct {
+	timeline.Lane
+	line    *timeline.Timeline
+	session int // an OpenCity client's number in the report
+}
+
+// matchStrands is empty if the capture has no times, as is clientStrands.
+func matchStrands(line *timeline.Timeline) []strand {
+	if line.Count == 0 {
+		return nil
+	}
+	strands := []strand{{Lane: line.Common, line: line}}
+	strands[0].Label = "Whole match"
+	for _, lane := range line.Lanes {
+		strands = append(strands, strand{Lane: lane, line: line})
+	}
+	return strands
+}
+
+func clientStrands(clients []charted) (strands []strand) {
+	for _, client := range clients {
+		if client.line.Count > 0 {
+			lane := client.line.Lanes[0]
+			lane.Label = fmt.Sprintf("#%d %s", client.session.Number, lane.Label)
+			strands = append(strands, strand{lane, client.line, client.session.Number})
+		}
+	}
+	return strands
+}
+
+// extent is the time that strands cover, and the width of their widest buckets.
+func extent(strands []strand) (start, end, width time.Duration) {
+	start, end = strands[0].line.Start, strands[0].line.End()
+	for _, s := range strands {
+		start, end, width = min(start, s.line.Start), max(end, s.line.End()), max(width, s.line.Width)
+	}
+	return start, end, width
+}
+
+func timeAxisOf(strands []strand) axis {
+	start, end, _ := extent(strands)
+	return timeAxis("Time since the first packet", start, end, xSteps)
+}
+
+func (s strand) marks(kind timeline.Kind) (marks []timeline.Mark) {
+	for _, mark := range s.Marks {
+		if mark.Kind == kind {
+			marks = append(marks, mark)
+		}
+	}
+	return marks
+}
+
+// pick is a mark that is drawn, for itself and perhaps for others near it.
+type pick struct {
+	timeline.Mark
+	others int
+}
+
+func (p pick) tip() string {
+	text := p.Text
+	if runes := []rune(text); len(runes) > maxTip {
+		text = string(runes[:maxTip]) + "…"
+	}
+	text = fmt.Sprintf("%s, packet %d: %s", seconds(p.Start), p.Packet, text)
+	if p.others > 0 {
+		text += " (and " + prose.Number(p.others) + " more nearby)"
+	}
+	return text
+}
+
+// thin picks from each lane's marks. While they fit the budget it picks them all,
+// and otherwise the worst in each slot of time, with as many slots as fit.
+func thin(lanes [][]timeline.Mark, x axis) [][]pick {
+	for slots := 0; ; slots = cmp.Or(slots*3/4, maxSlots) {
+		picks, total := make([][]pick, len(lanes)), 0
+		for i, marks := range lanes {
+			picks[i] = worstPerSlot(marks, x, slots)
+			total += len(picks[i])
+		}
+		if total <= markBudget || slots == 1 {
+			return picks
+		}
+	}
+}
+
+// worstPerSlot needs marks in order of time. With no slots, it picks them all.
+func worstPerSlot(marks []timeline.Mark, x axis, slots int) (picks []pick) {
+	previous := -1
+	for _, mark := range marks {
+		slot := min(int(x.atTime(mark.Start))*slots/100, slots-1)
+		if slots == 0 || slot != previous {
+			picks, previous = append(picks, pick{Mark: mark}), slot
+			continue
+		}
+		last := &picks[len(picks)-1]
+		if last.others++; worse(mark, last.Mark) {
+			last.Mark = mark
+		}
+	}
+	return picks
+}
+
+func worse(a, b timeline.Mark) bool {
+	switch {
+	case a.Finding != nil && b.Finding != nil:
+		return a.Finding.Severity > b.Finding.Severity
+	case a.Open != b.Open:
+		return a.Open
+	}
+	return a.Length() > b.Length()
+}
+
+// thinKind is thin for the marks of one kind.
+func thinKind(strands []strand, kind timeline.Kind, x axis) [][]pick {
+	var lanes [][]timeline.Mark
+	for _, s := range strands {
+		lanes = append(lanes, s.marks(kind))
+	}
+	return thin(lanes, x)
+}
+
+const thinnedNote = "Where marks crowd, the worst stands for its neighbours."
+
+func thinned(lanes [][]pick) bool {
+	return slices.ContainsFunc(slices.Concat(lanes...), func(p pick) bool { return p.others > 0 })
+}
