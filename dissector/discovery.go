@@ -122,6 +122,8 @@ func (a *Analyzer) browseReply(message *postal.Discovery, segment *capture.Segme
 	b.hosts = slices.DeleteFunc(b.hosts, func(s *sighting) bool { return s.match.Server == server })
 	if len(b.hosts) < maxHosts {
 		b.hosts = append(b.hosts, &sighting{match: m, replied: now, drops: a.env.Drops})
+	} else {
+		a.health.Raise(report.CaptureLimit, track.LimitHosts, now, "More than %d hosts answered one browser, so the others' silences are not watched", maxHosts)
 	}
 	return m, track.ReplyTo(b.latest, now)
 }

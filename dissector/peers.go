@@ -8,7 +8,9 @@ import (
 
 	"playtap/capture"
 	"playtap/dissector/internal/matchtrack"
+	"playtap/dissector/internal/track"
 	"playtap/dissector/postal"
+	"playtap/dissector/report"
 )
 
 const (
@@ -118,6 +120,8 @@ func (a *Analyzer) holdSuspect(d heldDatagram) (proved bool) {
 		a.releaseSuspect(s)
 	}
 	if state.suspectBytes > maxSuspectBytes {
+		a.health.Raise(report.CaptureLimit, track.LimitSuspects, a.env.Now,
+			"Datagrams that look like POSTAL's but fit no match filled %d MiB, so the start of a match may have been missed", maxSuspectBytes>>20)
 		state.suspects, state.suspectBytes = fading[capture.Endpoint, *suspect]{}, 0
 		return false
 	}

@@ -34,6 +34,8 @@ const (
 	LimitFlows
 	LimitReassembly
 	LimitFragments
+	LimitSuspects
+	LimitHosts
 )
 
 // Findings collects the findings of a session, or of the capture itself.
