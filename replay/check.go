@@ -6,15 +6,11 @@ import (
 	"slices"
 	"time"
 
+	"playtap/dissector/report"
 	"playtap/internal/prose"
 )
 
-const (
-	historyLength = 6
-	// lookAhead is how many expected answers a message may skip.
-	lookAhead = 8
-	nothing   = "nothing"
-)
+const nothing = "nothing"
 
 // awaitAnswer gives an answer its time. That is when the recording had it, or the
 // recorded delay after the step before if the replay is running ahead or behind.
@@ -24,9 +20,11 @@ func (e *engine) awaitAnswer(a *answer, now time.Duration) {
 		return
 	}
 	patience := e.timeout()
-	if a.operator != "" {
-		patience = cmp.Or(e.options.Timeout, DefaultOperatorTimeout)
-		e.announce("waiting for the target's operator to %s", a.operator)
+	if a.operator != nil {
+		if patience = cmp.Or(e.options.Timeout, DefaultOperatorTimeout); !a.operator.said {
+			e.announce("waiting for the target's operator to %s", a.operator.what)
+		}
+		a.operator.said = true
 	} else if a.optional {
 		patience = min(patience, e.options.Tolerance/4)
 	}
@@ -37,8 +35,7 @@ func (e *engine) awaitAnswer(a *answer, now time.Duration) {
 	if e.next, e.blocked = due+patience, true; now < e.next {
 		return
 	}
-	if s.done = true; !a.optional {
-		e.missing(a, nothing+" within "+prose.Duration(patience))
+	if s.done = true; !a.optional && e.missing(a, nothing+" within "+prose.Duration(patience)) {
 		e.abandon(c)
 	}
 }
@@ -53,52 +50,56 @@ func (e *engine) due(a *answer) time.Duration {
 	return due
 }
 
-// abandon stops waiting for a client's answers, and ends the run once that holds
-// for all: a mute server would otherwise cost the recording's whole length.
+// abandon stops waiting for a client's answers. It ends the run if no verdict is
+// left to change, or the server is mute and each session would cost a timeout.
 func (e *engine) abandon(c *client) {
 	c.lenient = true
-	if !slices.ContainsFunc(e.clients, func(c *client) bool { return c.session != nil && len(c.session.Differences) == 0 }) {
-		e.done = true
-	}
+	mute := !e.answered && e.options.Impair.Loss == 0 && e.options.realTime()
+	e.done = e.done || mute || e.diverged == len(e.group.members)
 }
 
-func (e *engine) missing(a *answer, got string) {
+// missing gives up on an answer, and reports whether that is a difference.
+func (e *engine) missing(a *answer, got string) bool {
 	d := Difference{Kind: Missing, Packet: a.step.packet, Message: a.name(), Field: "message", Want: describe(a.message), Got: got}
 	if a.onMissing != nil {
 		a.onMissing(&d)
 	}
-	a.step.done = true
+	if a.step.done = true; ignores(e.options.Ignore, d.Field) {
+		return false
+	}
 	a.step.client.session.Compared++
 	e.differ(a.step.client, d)
+	return true
 }
 
 // missAll says that a client can get no more answers.
 func (e *engine) missAll(c *client, got string) {
 	for _, s := range c.steps {
-		if s.answer != nil && !s.done && !s.answer.optional && !c.lenient {
-			e.missing(s.answer, got)
-			c.lenient = true
+		if !c.compared() {
+			return
+		}
+		if s.answer != nil && !s.done && !s.answer.optional {
+			c.lenient = e.missing(s.answer, got)
 		}
 	}
 }
 
-func (e *engine) stuck(s *step) {
-	d := s.stuck()
-	d.Packet = s.packet
-	// The fault lies with the server, so it counts against those whose turn is next.
-	for _, later := range e.steps[e.cursor:] {
-		if c := later.client; c != nil && c.session != nil {
-			e.differ(c, d)
-			e.abandon(c)
-			return
+// await adds a step that waits for the server. If it waits in vain, the difference
+// counts against a client that depends on it.
+func (e *engine) await(at *event, victim *client, ready func() bool, difference func() Difference) *step {
+	return e.add(at, nil, &step{ready: ready, stuck: func() {
+		if d := difference(); victim.compared() {
+			d.Packet = at.at.Packet
+			e.differ(victim, d)
+			e.abandon(victim)
 		}
-	}
-	e.differ(&client{session: e.group.order[0].result}, d)
+	}})
 }
 
 func (e *engine) differ(c *client, d Difference) {
 	s := c.session
 	if d.To = cmp.Or(d.To, c.name); len(s.Differences) == 0 {
+		e.diverged++
 		for _, x := range c.history {
 			s.Exchange = append(s.Exchange, x.String())
 		}
@@ -108,34 +109,34 @@ func (e *engine) differ(c *client, d Difference) {
 	}
 }
 
-func (e *engine) extra(c *client, got message) {
-	e.differ(c, Difference{Kind: Extra, Packet: c.packet, Message: got.name(), Field: "message", Want: nothing, Got: describe(got)})
+// extra reports a message that the recording lacks, unless it could not have held it.
+func (e *engine) extra(c *client, name, got string) {
+	if !c.over && len(c.upcoming()) == 0 && c.watchedUntil-e.acted < answerWindow {
+		return
+	}
+	e.differ(c, Difference{Kind: Extra, Packet: c.packet, Message: name, Field: "message", Want: nothing, Got: got})
 }
 
 // arrive takes a message from the server. got.data may be kept.
 func (e *engine) arrive(c *client, got message) {
-	if c.remember(exchanged{message: got}); c.session == nil || c.lenient {
+	if c.remember(exchanged{message: got}); !c.compared() {
 		return
 	}
 	if a := c.nextFloating(got.name()); a != nil {
 		e.match(a, got)
 		return
 	}
-	for len(c.expected) > 0 && c.expected[0].step.done {
-		c.expected = c.expected[1:]
-	}
-	near := c.expected[:min(len(c.expected), lookAhead)]
+	near := c.upcoming()
 	index := slices.IndexFunc(near, func(a *answer) bool { return a.name() == got.name() })
 	switch {
 	case index == 0 && near[0].cause != nil && !near[0].cause.done:
-		e.differ(c, Difference{Kind: Early, Packet: near[0].step.packet, Message: got.name(), Field: "time",
-			Want: fmt.Sprint("it after packet ", near[0].cause.packet), Got: "it before"})
+		e.report(near[0], Difference{Kind: Early, Field: "time", Want: fmt.Sprint("it after packet ", near[0].cause.packet), Got: "it before"})
 		e.match(near[0], got)
 	case index == 0:
 		e.match(near[0], got)
-	case len(near) == 0 || !e.isNext(near[0]):
-		e.extra(c, got)
-	case index > 0 && e.isNext(near[index]):
+	case len(near) == 0 || !near[0].isNext():
+		e.extra(c, got.name(), describe(got))
+	case index > 0 && near[index].isNext():
 		for _, skipped := range near[:index] {
 			e.missing(skipped, describe(got))
 		}
@@ -144,30 +145,8 @@ func (e *engine) arrive(c *client, got message) {
 		want := near[0]
 		want.step.done = true
 		c.session.Compared++
-		e.differ(c, Difference{Kind: Different, Packet: want.step.packet, Message: want.name(), Field: "message", Want: describe(want.message), Got: describe(got)})
+		e.report(want, Difference{Field: "message", Want: describe(want.message), Got: describe(got)})
 	}
-}
-
-// isNext reports whether nothing is left to send before an answer.
-func (e *engine) isNext(a *answer) bool {
-	for _, s := range e.steps[e.cursor:] {
-		if s == a.step || s.answer == nil && s.client != nil && !s.done {
-			return s == a.step
-		}
-	}
-	return false
-}
-
-func (c *client) nextFloating(name string) *answer {
-	for len(c.floating) > 0 && c.floating[0].step.done {
-		c.floating = c.floating[1:]
-	}
-	for _, a := range c.floating {
-		if !a.step.done && a.name() == name {
-			return a
-		}
-	}
-	return nil
 }
 
 // match compares a message with the answer that it is taken for.
@@ -177,21 +156,22 @@ func (e *engine) match(a *answer, got message) {
 	if got.layout != nil {
 		found = c.compare(a.message, got)
 	}
-	if e.cursor < len(e.steps) && e.steps[e.cursor] == s && a.operator == "" && !a.optional {
+	if e.cursor < len(e.steps) && e.steps[e.cursor] == s && a.operator == nil && !a.optional {
 		if late := now - e.due(a); late > e.options.Tolerance {
-			found = append(found, Difference{Kind: Late, Field: "time", Want: "it within " + prose.Duration(e.options.Tolerance) + " of its time", Got: "it " + prose.Duration(late) + " late"})
+			want := "it within " + prose.Duration(e.options.Tolerance) + " of its time"
+			found = append(found, Difference{Kind: Late, Field: "time", Want: want, Got: "it " + prose.Duration(late) + " late"})
 		}
 	}
 	s.done, s.takenAt, c.packet = true, now, s.packet
 	c.session.Compared++
-	e.report(a, found)
+	e.report(a, found...)
 	if a.onMatch != nil {
 		a.onMatch(got)
 	}
 }
 
 // report records the differences of one answer, unless they are to be ignored.
-func (e *engine) report(a *answer, found []Difference) {
+func (e *engine) report(a *answer, found ...Difference) {
 	for _, d := range found {
 		if !ignores(e.options.Ignore, d.Field) {
 			d.Kind, d.Packet, d.Message = cmp.Or(d.Kind, Different), a.step.packet, a.name()
@@ -204,32 +184,25 @@ func (e *engine) report(a *answer, found []Difference) {
 func (e *engine) closedByServer(c *client) {
 	c.open = false
 	delete(e.routes, c.path)
-	if c.session == nil || c.lenient {
+	if !c.compared() {
 		return
 	}
-	if slices.ContainsFunc(c.expected, func(a *answer) bool { return !a.step.done && a.layout == nil }) {
+	slack := e.options.Tolerance
+	if e.group.protocol == report.ProtocolLegacy {
+		slack = answerWindow // it has no timers
+	}
+	early := c.leavesAt-e.position() > slack
+	expected := slices.ContainsFunc(c.upcoming(), func(a *answer) bool { return a.layout == nil })
+	if next := c.nextStep(); expected && (!early || next.answer != nil) {
 		e.arrive(c, message{})
 		return
 	}
 	c.remember(exchanged{})
-	if e.missAll(c, "a closed connection"); !c.lenient && e.cursor < len(e.steps) && c.closesAt-e.steps[e.cursor].at > e.options.Tolerance {
-		e.extra(c, message{})
+	if !expected {
+		e.missAll(c, "a closed connection")
 	}
-}
-
-func (c *client) remember(x exchanged) {
-	if c.packet = max(c.packet, x.packet); len(c.history) == historyLength {
-		c.history = slices.Delete(c.history, 0, 1)
+	if early && !c.lenient {
+		e.extra(c, closeName, describe(message{}))
+		c.lenient = true
 	}
-	c.history = append(c.history, x)
-}
-
-func (x exchanged) String() string {
-	switch {
-	case !x.sent:
-		return "got  " + describe(x.message)
-	case x.packet == 0:
-		return "sent " + describe(x.message)
-	}
-	return fmt.Sprintf("sent %s (packet %d)", describe(x.message), x.packet)
 }

@@ -15,6 +15,10 @@ import (
 type cityCapacity struct {
 	vacant  map[*event]int // by refused request: the seats that stand-ins must take
 	fillers []*cityClient
+	limited bool // the number of seats matters
+	// What the accepted clients have in common.
+	oldest      opencity.Version
+	cooperation bool
 }
 
 // planCapacity gives the server as many seats as the recording ever used.
@@ -25,17 +29,17 @@ func (r *cityReplay) planCapacity(events []*event) {
 	}
 	settings := r.options.Server
 	r.vacant, r.config.Capacity = map[*event]int{}, max(peak, 1)
-	if len(refusals) == 0 && !r.legacy {
+	if r.limited = len(refusals) > 0 || r.legacy || settings.Capacity > 0; !r.limited {
 		r.config.Capacity += len(r.sessions) // no limit shows, so none must
 	}
+	r.surveyAccepted()
 	for request, seated := range refusals {
-		taken := &r.sessions[request.session].session.Taken
-		if reason := r.refusedFor(request, seated); reason != "" && !r.options.targeted() {
-			note(taken, reason)
-		} else if reason == "" && settings.Capacity == 0 {
-			if r.vacant[request] = r.config.Capacity - seated; !r.options.targeted() {
-				note(taken, fmt.Sprint("a capacity of ", r.config.Capacity))
-			}
+		taken := r.refusedFor(request, seated)
+		if taken == "" && settings.Capacity == 0 {
+			r.vacant[request], taken = r.config.Capacity-seated, fmt.Sprint("a capacity of ", r.config.Capacity)
+		}
+		if taken != "" && !r.options.targeted() {
+			note(&r.sessions[request.session].session.Taken, taken)
 		}
 	}
 	r.config.Capacity, r.config.MinVersion = cmp.Or(settings.Capacity, r.config.Capacity), cmp.Or(settings.MinVersion, r.config.MinVersion)
@@ -45,33 +49,49 @@ func (r *cityReplay) planCapacity(events []*event) {
 // countSeats returns how many clients were joined at each refusal, and at most.
 func (r *cityReplay) countSeats(events []*event) (refusals map[*event]int, peak int) {
 	refusals = map[*event]int{}
-	leaves := map[int]time.Duration{}
+	seated, floodsUntil := map[int]bool{}, map[int]time.Duration{}
+	var unanswered []*event // PINs
 	for _, e := range events {
-		c := r.sessions[e.session]
-		switch name := e.name(); {
+		for ; len(unanswered) > 0 && e.at.Clock-unanswered[0].at.Clock > opencity.ReplyDeadline; unanswered = unanswered[1:] {
+			delete(seated, unanswered[0].session)
+		}
+		recorded, name := r.sessions[e.session].recorded, e.name()
+		dropped := recorded.Ended == report.EndDropped
+		knocks := e.reply != nil && (name == "CNT" || r.legacy && e.kind == openEvent)
+		switch {
 		case e.kind == closeEvent, name == "DNT":
-			delete(leaves, e.session)
-		case name == "PIN" && c.recorded.Ended == report.EndDropped && (e.reply == nil || e.reply.at.Clock-e.at.Clock > opencity.ReplyDeadline):
-			leaves[e.session] = e.at.Clock + opencity.ReplyDeadline
-		case e.reply == nil || name != "CNT" && !(r.legacy && e.kind == openEvent):
-			if c.recorded.Ended == report.EndDropped && e.at.Packet == c.recorded.LastPacket && name != "PIN" {
-				delete(leaves, e.session) // a flood
+			delete(seated, e.session)
+		case name == "PIN":
+			if dropped && (e.reply == nil || e.reply.at.Clock-e.at.Clock > opencity.ReplyDeadline) {
+				unanswered = append(unanswered, e)
 			}
-		default:
-			for session, at := range leaves {
-				if at < e.at.Clock {
-					delete(leaves, session)
-				}
+		case knocks && e.reply.name() == "NCK":
+			refusals[e] = len(seated)
+		case knocks:
+			seated[e.session] = true
+			peak = max(peak, len(seated))
+		case dropped && name == "MSG" && !e.fromServer && frameOf(e).Broadcast():
+			if e.at.Clock < floodsUntil[e.session] {
+				delete(seated, e.session)
 			}
-			if e.reply.name() == "NCK" {
-				refusals[e] = len(leaves)
-			} else {
-				leaves[e.session] = r.group.end + e.at.Clock
-				peak = max(peak, len(leaves))
-			}
+			floodsUntil[e.session] = e.at.Clock + opencity.BroadcastInterval
 		}
 	}
 	return refusals, peak
+}
+
+func cooperates(greeting *opencity.Frame) bool {
+	return len(greeting.Data) == 5 && greeting.Data[4] == 1
+}
+
+func (r *cityReplay) surveyAccepted() {
+	r.oldest = opencity.ProtocolVersion
+	for _, c := range r.sessions {
+		if c.greeting != nil && c.recorded.Ended != report.EndRefused {
+			version, _ := frameOf(c.greeting).Version()
+			r.oldest, r.cooperation = min(r.oldest, version), r.cooperation || cooperates(frameOf(c.greeting))
+		}
+	}
 }
 
 // refusedFor sets the server up to refuse a client for its version or mode, if
@@ -80,21 +100,12 @@ func (r *cityReplay) refusedFor(request *event, seated int) (taken string) {
 	if r.legacy || seated >= r.config.Capacity {
 		return ""
 	}
-	cooperates := func(frame *opencity.Frame) bool { return len(frame.Data) == 5 && frame.Data[4] == 1 }
 	refused := frameOf(request)
-	version, _ := refused.Version()
-	oldest, cooperation := opencity.ProtocolVersion, false
-	for _, c := range r.sessions {
-		if c.greeting != nil && c.recorded.Ended != report.EndRefused {
-			accepted, _ := frameOf(c.greeting).Version()
-			oldest, cooperation = min(oldest, accepted), cooperation || cooperates(frameOf(c.greeting))
-		}
-	}
-	switch {
-	case version < oldest:
-		r.config.MinVersion = oldest
-		return "a minimum version of " + oldest.String()
-	case cooperates(refused) && !cooperation:
+	switch version, _ := refused.Version(); {
+	case version < r.oldest:
+		r.config.MinVersion = r.oldest
+		return "a minimum version of " + r.oldest.String()
+	case cooperates(refused) && !r.cooperation:
 		r.config.Mode = zen.OneManShow
 		return "the one-man-show mode"
 	}
@@ -104,7 +115,7 @@ func (r *cityReplay) refusedFor(request *event, seated int) (taken string) {
 func (r *cityReplay) fillServer(refused *cityClient, request *event) {
 	for range r.vacant[request] {
 		r.fillers = append(r.fillers, r.standIn(refused, netip.AddrPort{}, request))
-		note(&refused.session.StandIns, "clients that fill the server, so that it refuses this one")
+		note(&refused.session.StandIns, "the clients that filled the server")
 	}
 }
 

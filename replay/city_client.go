@@ -15,6 +15,7 @@ import (
 const (
 	sourceOffset      = 24
 	destinationOffset = 30
+	addressesEnd      = 36
 )
 
 // cityClient plays one recorded session, or a stand-in.
@@ -22,6 +23,7 @@ type cityClient struct {
 	*client
 	replay   *cityReplay
 	recorded *member // nil for a stand-in
+	serves   *client // the one that a stand-in is there for
 	address  netip.AddrPort
 	tcp      bool
 	dialect  opencity.Dialect
@@ -35,13 +37,11 @@ type cityClient struct {
 	queryAnswer              *answer
 	connect, lastBroadcast   *step
 	sent                     map[int64]*step
-	recordedAt               time.Duration
+	recordedAt, silence      time.Duration // of its latest event, and before that
 	firstSteps               uint32
-	timers                   bool  // its keepalive can be re-enacted
-	nextMap                  int   // the first of its recorded maps that is not scripted
-	scripted                 int64 // bytes of that map
-	strayPieces              bool
+	timers                   bool // its keepalive can be re-enacted
 	hungUp, cutShort         bool
+	mapScript
 
 	// The state of the run.
 	inbox    []byte
@@ -59,9 +59,12 @@ func (r *cityReplay) newCityClient(name string, session *Session, address netip.
 
 func (r *cityReplay) newSessionClient(m *member) *cityClient {
 	c := r.newCityClient(m.Client, m.result, netip.MustParseAddrPort(m.Client))
-	c.recorded, c.tcp, c.timers, c.closesAt = m, m.Transport == "tcp", r.options.Speed == 1, r.group.end
+	c.recorded, c.tcp, c.timers = m, m.Transport == "tcp", r.options.Speed == 1
+	if c.impaired = !c.tcp; !c.timers && !r.legacy {
+		note(&c.session.Unchecked, timersUnchecked)
+	}
 	c.dialect = opencity.Dialect{LittleEndian: m.ByteOrder == "little", Padded: m.Framing == "padded"}
-	c.ownAlias, c.serverAlias = map[netip.AddrPort]int{}, map[netip.AddrPort]int{}
+	c.ownAlias, c.serverAlias, c.interrupted = map[netip.AddrPort]int{}, map[netip.AddrPort]int{}, map[int64]bool{}
 	return c
 }
 
@@ -70,10 +73,13 @@ func (c *cityClient) observe(e *event) {
 		c.opening, c.firstSteps, c.recordedAt = e, e.at.Steps, e.at.Clock
 	}
 	c.timers = c.timers && e.at.Steps == c.firstSteps
+	c.observeTransfer(e)
 	switch name := e.name(); {
-	case e.kind == closeEvent, name == "DNT", name == "NCK" && c.recorded.Ended == report.EndRefused:
-		c.closesAt = min(c.closesAt, e.at.Clock)
-	case c.replay.legacy || e.data == nil:
+	case e.kind == closeEvent:
+		c.observeClose(e)
+	case name == "DNT", name == "NCK" && c.recorded.Ended == report.EndRefused && !c.replay.legacy:
+		c.leavesAt = min(c.leavesAt, e.at.Clock)
+	case c.replay.legacy || e.data == nil || e.layout == &garbageLayout:
 	case !e.fromServer:
 		if c.claimed = frameOf(e).Source; name == "CNT" {
 			c.greeting = e
@@ -85,19 +91,17 @@ func (c *cityClient) observe(e *event) {
 	}
 }
 
-func (c *cityClient) noteSilence(firstNew int, silence time.Duration) {
-	if firstNew < len(c.steps) {
-		c.steps[firstNew].silence = silence
-	}
-}
-
-// usual is the address that most frames have, with the true one winning a tie.
+// usual is the address that most messages give for an endpoint. A NAT is rare on
+// loopback, so there one message is not enough to outweigh the true address.
 func usual(counts map[netip.AddrPort]int, truth netip.AddrPort) netip.AddrPort {
-	best := opencity.WireAddress(truth)
-	truth = best
+	truth = opencity.WireAddress(truth)
+	best, most := truth, counts[truth]
+	if truth.Addr().IsLoopback() {
+		most++
+	}
 	for address, count := range counts {
-		if count > counts[best] || count == counts[best] && best != truth && address.Compare(best) < 0 {
-			best = address
+		if count > most || count == most && best != truth && address.Compare(best) < 0 {
+			best, most = address, count
 		}
 	}
 	return best
@@ -164,9 +168,10 @@ func (c *cityClient) sendRecorded(e *event) {
 
 // sendOwn sends a frame that is not in the recording.
 func (c *cityClient) sendOwn(command opencity.Command, data []byte) {
-	frame := opencity.Frame{Command: command, Source: c.path.Local, Destination: c.path.Remote, Data: data, Dialect: c.dialect}
-	c.activity = c.replay.net.Now()
-	if c.remember(exchanged{message{frame.Layout(opencity.Unknown), frame.Append(nil)}, true, 0}); c.open {
-		c.replay.net.Send(c.path, frame.Append(nil))
-	}
+	c.sendFrame(&opencity.Frame{Command: command, Source: c.path.Local, Destination: c.path.Remote, Data: data})
+}
+
+func (c *cityClient) sendFrame(frame *opencity.Frame) {
+	frame.Dialect, c.activity = c.dialect, c.replay.net.Now()
+	c.replay.send(c.client, message{frame.Layout(opencity.Unknown), frame.Append(nil)}, 0)
 }

@@ -2,6 +2,7 @@ package replay
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -11,10 +12,15 @@ import (
 	"playtap/dissector/opencity"
 	"playtap/dissector/report"
 	"playtap/internal/prose"
+	"playtap/replay/zen"
 )
 
-// maxServedMap bounds a map that is made up from a declared size.
-const maxServedMap = 256 << 20
+const (
+	// maxMadeUp bounds the bytes that fill up maps of which only a part was recorded.
+	maxMadeUp = 32 << 20
+	// streaming is the longest pause in which a map counts as still on its way.
+	streaming = 100 * time.Millisecond
+)
 
 // mapLayout stands for all the DATs of a transfer, which are compared as a whole.
 var mapLayout = field.Layout{Prefix: "opencity", Name: "DAT"}
@@ -27,29 +33,58 @@ type download struct {
 	surplus  bool // DATs outside a transfer have been reported
 }
 
-// servedMap is the map that the recorded server had at a request. Equal sizes are
-// taken for the same map, so that a damaged copy is measured against a whole one.
-func (r *cityReplay) servedMap(c *cityClient, request *event) (served []byte, taken string) {
-	index := slices.IndexFunc(c.recorded.maps, func(m recordedMap) bool { return m.Packet == request.at.Packet })
-	if index < 0 || c.recorded.maps[index].Declared == nil {
-		return nil, "the map's withdrawal"
-	}
-	own := c.recorded.maps[index]
-	size := int(min(*own.Declared, maxServedMap))
-	if r.wholeMaps == nil {
-		r.wholeMaps = map[int][]byte{}
-		for _, member := range slices.Backward(r.group.order) {
-			for _, m := range slices.Backward(member.maps) {
-				if m.Status == report.Complete {
-					r.wholeMaps[len(m.data)] = m.data
-				}
+// cityMaps are the maps that the built-in server is given. Equal sizes are taken
+// for the same map, so that a damaged copy is measured against a whole one.
+type cityMaps struct {
+	mapsBySize map[int64][]byte
+	madeUp     int64
+}
+
+// mapScript is a client's place in its recorded maps.
+type mapScript struct {
+	nextMap     int   // the first that is not scripted
+	scripted    int64 // bytes of that
+	strayPieces bool
+	lastPiece   *event
+	// interrupted holds the last pieces of transfers that the client did not wait out.
+	interrupted map[int64]bool // by packet
+	gaveUp      bool           // on the latest map, whose pieces may still come
+}
+
+func (r *cityReplay) collectMaps() {
+	r.mapsBySize = map[int64][]byte{}
+	for _, member := range slices.Backward(r.group.members) {
+		for _, m := range slices.Backward(member.maps) {
+			if m.Status == report.Complete {
+				r.mapsBySize[m.Received] = m.data
 			}
 		}
 	}
-	if served = r.wholeMaps[size]; served == nil {
-		served = make([]byte, size)
-		copy(served, own.data)
-		r.wholeMaps[size] = served
+}
+
+func (c *cityClient) observeTransfer(e *event) {
+	switch name := e.name(); {
+	case e.fromServer && name == "DAT":
+		c.lastPiece = e
+	case e.fromServer || c.lastPiece == nil:
+	case e.kind == closeEvent || name == "DNT" || name == "MAP":
+		c.interrupted[c.lastPiece.at.Packet] = e.at.Clock-c.lastPiece.at.Clock < streaming
+		c.lastPiece = nil
+	}
+}
+
+// servedMap is the map that the recorded server had at a request.
+func (r *cityReplay) servedMap(c *cityClient, request *event) (served []byte, taken string) {
+	maps := c.recorded.maps
+	index, found := slices.BinarySearchFunc(maps, request.at.Packet, func(m recordedMap, packet int64) int { return cmp.Compare(m.Packet, packet) })
+	if !found || maps[index].Declared == nil {
+		return nil, "the map's withdrawal"
+	}
+	own, size := maps[index].data, *maps[index].Declared
+	if served = r.mapsBySize[size]; served == nil {
+		served = make([]byte, min(size, int64(len(own))+maxMadeUp-r.madeUp))
+		r.madeUp += int64(len(served) - copy(served, own))
+		r.mapsBySize[size] = served
 	}
 	return served, "the map of " + prose.Count(size, "byte")
 }
@@ -60,7 +95,7 @@ func (r *cityReplay) scriptPiece(c *cityClient, e *event) {
 	for ; index < len(c.recorded.maps) && c.recorded.maps[index].Received == 0; index++ {
 	}
 	if c.nextMap = index; index == len(c.recorded.maps) || e.at.Packet < c.recorded.maps[index].Packet {
-		if !c.strayPieces {
+		if !c.strayPieces && !c.gaveUp {
 			c.strayPieces = true
 			r.expect(e, c.client, &answer{message: message{layout: &mapLayout}})
 		}
@@ -71,18 +106,22 @@ func (r *cityReplay) scriptPiece(c *cityClient, e *event) {
 		return
 	}
 	c.scripted, c.nextMap = 0, index+1
+	c.gaveUp = want.Status == report.Short && !want.Confirmed && c.interrupted[e.at.Packet]
 	r.expect(e, c.client, &answer{
-		message: message{&mapLayout, want.data}, floating: true, partial: want.Unfinished,
+		message: message{&mapLayout, want.data}, floating: true, partial: c.gaveUp || want.Unfinished && want.Status == report.Short,
 		due: func() time.Duration { return c.activity },
 		onMissing: func(d *Difference) {
-			d.Field, d.Want, d.Got = "opencity.map", prose.Count(len(want.data), "byte"), prose.Count(len(c.received), "byte")+", and then "+d.Got
+			d.Field, d.Want = "opencity.map", prose.Count(len(want.data), "byte")
+			d.Got = prose.Count(len(c.received), "byte") + ", and then " + d.Got
 		},
 	})
 }
 
 func (c *cityClient) compareSize(want, got *opencity.Frame) []Difference {
 	wanted, sizes := want.Sizes(), got.Sizes()
-	if len(sizes) == 0 {
+	if len(wanted) == 0 {
+		return nil
+	} else if len(sizes) == 0 {
 		return []Difference{{Field: "opencity.size", Want: fmt.Sprint(wanted[0]), Got: "no size"}}
 	}
 	c.download = download{declared: sizes[0], active: true}
@@ -95,27 +134,28 @@ func (c *cityClient) compareSize(want, got *opencity.Frame) []Difference {
 
 func (c *cityClient) receivePiece(frame *opencity.Frame, got message) {
 	r := c.replay
-	if c.session == nil || c.lenient {
+	if !c.compared() {
 		return
 	}
 	if !c.active {
 		if !c.surplus {
 			c.surplus = true
 			c.remember(exchanged{message: got})
-			r.extra(c.client, got)
+			r.extra(c.client, got.name(), describe(got))
 		}
 		return
 	}
-	if c.received = append(c.received, frame.Data...); int64(len(c.received)) < min(c.declared, maxServedMap) {
+	if c.received = append(c.received, frame.Data...); int64(len(c.received)) < min(c.declared, zen.MaxMap) {
 		return
 	}
-	c.active = false
+	received := c.received
+	c.download = download{}
 	if a := c.nextFloating(mapLayout.Name); a != nil {
 		a.step.done, c.packet = true, a.step.packet
 		c.session.Compared++
-		r.report(a, compareMaps(a.data, c.received, a.partial))
-	} else if c.nextStep() != nil {
-		r.extra(c.client, got) // unless the capture ended before the first piece
+		r.report(a, compareMaps(a.data, received, a.partial)...)
+	} else {
+		r.extra(c.client, got.name(), "a map of "+prose.Count(len(received), "byte"))
 	}
 }
 

@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"fmt"
 	"slices"
 
 	"playtap/dissector/field"
@@ -30,9 +29,6 @@ func (c *cityClient) receive(data []byte) {
 		}
 	}
 }
-
-// garbageLayout shows bytes that are no message.
-var garbageLayout = field.Layout{Name: "invalid bytes", Fields: []field.Spec{{Name: "data", Size: field.Rest, Kind: field.Bytes}}}
 
 func (c *cityClient) receiveFrame(data []byte) {
 	r, frame := c.replay, new(opencity.Frame)
@@ -63,24 +59,21 @@ func (c *cityClient) receiveFrame(data []byte) {
 
 // answering is the request that an ACK would answer, going by the recording.
 func (c *cityClient) answering() opencity.Command {
-	for _, a := range c.expected {
-		if !a.step.done && a.layout != nil {
-			for value := range a.layout.Values(a.data) {
-				switch value.Name {
-				case "description":
-					return opencity.NFO
-				case "size", "size_text":
-					return opencity.MAP
-				}
+	if next := c.upcoming(); len(next) > 0 && next[0].layout != nil {
+		for spec := range next[0].layout.Specs() {
+			switch spec.Name {
+			case "description":
+				return opencity.NFO
+			case "size", "size_text":
+				return opencity.MAP
 			}
-			break
 		}
 	}
 	return opencity.CNT
 }
 
 func (c *cityClient) compare(want, got message) []Difference {
-	if c.replay.legacy {
+	if c.replay.legacy || want.layout == &garbageLayout {
 		return compareFields(want, got, func(*field.Value, field.Value) bool { return true })
 	}
 	recorded, frame := decodeFrame(want.data), decodeFrame(got.data)
@@ -101,12 +94,21 @@ func (c *cityClient) compare(want, got message) []Difference {
 	if c.answering() == opencity.MAP && frame.Command == opencity.ACK {
 		found = append(found, c.compareSize(recorded, frame)...)
 	}
-	if recorded.Dialect.LittleEndian != frame.Dialect.LittleEndian {
-		order := map[bool]string{false: "big-endian", true: "little-endian"}
-		found = append(found, Difference{Field: "opencity.byte_order", Want: order[recorded.Dialect.LittleEndian], Got: order[frame.Dialect.LittleEndian]})
+	return append(found, c.compareDialect(recorded, frame)...)
+}
+
+func (c *cityClient) compareDialect(want, got *opencity.Frame) (found []Difference) {
+	differ := func(name string, want, got bool, yes, no string) {
+		if words := map[bool]string{true: yes, false: no}; want != got {
+			found = append(found, Difference{Field: name, Want: words[want], Got: words[got]})
+		}
 	}
-	if !c.tcp && recorded.Dialect.Padded != frame.Dialect.Padded && max(len(recorded.Data), len(frame.Data)) < opencity.MaxData {
-		found = append(found, Difference{Field: "opencity.framing", Want: fmt.Sprint(len(want.data), " bytes"), Got: fmt.Sprint(len(got.data), " bytes")})
+	differ("opencity.byte_order", want.Dialect.LittleEndian, got.Dialect.LittleEndian, "little-endian", "big-endian")
+	// A stream shows its framing only from the second frame on, and a full frame never does.
+	if padded, known := c.splitter.Padded(); known && c.recorded.Framing != "" {
+		differ("opencity.framing", c.dialect.Padded, padded, "padded", "compact")
+	} else if !c.tcp && max(len(want.Data), len(got.Data)) < opencity.MaxData {
+		differ("opencity.framing", want.Dialect.Padded, got.Dialect.Padded, "padded", "compact")
 	}
 	return found
 }

@@ -1,8 +1,8 @@
 package replay
 
 import (
+	"bytes"
 	"net/netip"
-	"slices"
 	"time"
 
 	"playtap/dissector/opencity"
@@ -10,9 +10,6 @@ import (
 	"playtap/replay/machine"
 	"playtap/replay/zen"
 )
-
-// settle lets a server on real sockets notice a close before the next step.
-const settle = 10 * time.Millisecond
 
 // cityReplay is the replay of the sessions of one OpenCity server.
 type cityReplay struct {
@@ -25,8 +22,8 @@ type cityReplay struct {
 	actual map[netip.AddrPort]netip.AddrPort
 	latest map[machine.Path]*client // by recorded endpoint
 	cityCapacity
-	absent    map[*event]bool // the first copy of each line from an absent client
-	wholeMaps map[int][]byte  // by size
+	absent map[*event]bool // the first copy of each line from an absent client
+	cityMaps
 	lastClose *step
 }
 
@@ -35,27 +32,33 @@ func scriptCity(e *engine) game {
 		engine: e, legacy: e.group.protocol == report.ProtocolLegacy,
 		sessions: map[int]*cityClient{}, actual: map[netip.AddrPort]netip.AddrPort{}, latest: map[machine.Path]*client{},
 	}
-	for _, m := range e.group.order {
+	for _, m := range e.group.members {
 		r.sessions[m.ID] = r.newSessionClient(m)
 	}
 	r.survey()
 	events := serialise(e.group.events)
 	r.findSpeakers(events)
 	r.planCapacity(events)
+	r.collectMaps()
 	for _, recorded := range events {
 		c := r.sessions[recorded.session]
-		silence := recorded.at.Clock - c.recordedAt
-		switch before := len(c.steps); {
+		c.silence, c.recordedAt = recorded.at.Clock-c.recordedAt, max(c.recordedAt, recorded.at.Clock)
+		before := len(c.steps)
+		if c.connect == nil {
+			r.scriptConnect(c, recorded)
+		}
+		switch {
 		case c.cutShort:
 		case recorded.fromServer:
 			r.scriptServer(c, recorded)
-			c.noteSilence(before, silence)
 		default:
 			r.scriptClient(c, recorded)
-			c.noteSilence(before, silence)
 		}
-		c.recordedAt = max(c.recordedAt, recorded.at.Clock)
+		if before < len(c.steps) {
+			c.steps[before].silence = c.silence
+		}
 	}
+	r.scriptLastSilence()
 	return r
 }
 
@@ -65,6 +68,8 @@ func (r *cityReplay) server(listen netip.AddrPort) (machine.Machine, func() neti
 	r.builtIn = zen.NewServer(r.config)
 	return r.builtIn, r.builtIn.Address
 }
+
+func (r *cityReplay) reserve() error { return nil }
 
 // survey pairs requests with what they caused, and learns each client's addresses.
 func (r *cityReplay) survey() {
@@ -77,16 +82,16 @@ func (r *cityReplay) survey() {
 		c := r.sessions[e.session]
 		c.observe(e)
 		if key := (sent{e.session, e.request}); len(waiting[key]) > 0 && waiting[key][0].fromServer != e.fromServer {
-			waiting[key][0].reply, waiting[key] = e, waiting[key][1:]
+			request := waiting[key][0]
+			request.reply, waiting[key] = e, waiting[key][1:]
+			c.over = c.over || request.name() == "DNT" || request.name() == "CNT" && e.name() == "NCK"
 		}
 		switch e.name() {
 		case "CNT", "DNT", "NFO", "MAP", "PIN", "UNKNOWN":
 			waiting[sent{e.session, e.at.Packet}] = append(waiting[sent{e.session, e.at.Packet}], e)
 		case "MSG":
-			if rest := soonAfter(events, i, answerWindow); !e.fromServer {
-				if copied := slices.IndexFunc(rest, func(later *event) bool { return later.fromServer && sameChat(e, later) }); copied >= 0 {
-					e.reply = rest[copied]
-				}
+			if !e.fromServer {
+				e.reply = firstOf(soonAfter(e, events[i+1:]), func(later *event) bool { return later.fromServer && sameChat(e, later) })
 			}
 		}
 		if r.legacy && e.fromServer && c.opening != nil && c.opening.reply == nil {
@@ -96,9 +101,6 @@ func (r *cityReplay) survey() {
 }
 
 func (r *cityReplay) scriptClient(c *cityClient, e *event) {
-	if c.connect == nil {
-		r.scriptConnect(c, e)
-	}
 	switch name := e.name(); {
 	case e.kind == openEvent:
 	case e.kind == closeEvent:
@@ -126,7 +128,7 @@ func (r *cityReplay) scriptConnect(c *cityClient, e *event) {
 		r.fillServer(c, e)
 	}
 	c.connect = r.add(e, c.client, &step{act: c.dial})
-	if r.lastClose != nil && r.options.realTime() {
+	if r.lastClose != nil && r.limited && r.options.realTime() {
 		c.connect.after, c.connect.gap, r.lastClose = r.lastClose, settle, nil
 	}
 }
@@ -151,13 +153,10 @@ func (r *cityReplay) prepareServer(c *cityClient, request *event) {
 }
 
 func (r *cityReplay) scriptServer(c *cityClient, e *event) {
-	if c.connect == nil {
-		r.scriptConnect(c, e)
-	}
 	switch name := e.name(); {
 	case e.kind == closeEvent:
 		r.scriptServerClose(c, e)
-	case name == "DAT":
+	case name == "DAT" && !r.legacy:
 		r.scriptPiece(c, e)
 	case name == "PIN" && !r.legacy:
 		r.scriptPing(c, e)
@@ -180,7 +179,7 @@ func (r *cityReplay) scriptServerClose(c *cityClient, e *event) {
 	if c.hungUp {
 		return
 	}
-	if c.recorded.Ended == report.EndDropped || r.legacy && c.recorded.Ended != report.EndClosed {
+	if ended := c.recorded.Ended; ended == report.EndDropped || r.legacy && ended != report.EndClosed {
 		r.expect(e, c.client, &answer{})
 	}
 	r.lastClose, c.hungUp = r.do(e, c.client, func() { r.hangUp(c.client) }), true
@@ -220,9 +219,9 @@ func decodeFrame(data []byte) *opencity.Frame {
 }
 
 func sameChat(a, b *event) bool {
-	if a.name() != "MSG" || b.name() != "MSG" {
+	// Most lines differ in their addresses, which are quicker to compare than to decode.
+	if b.name() != "MSG" || !bytes.Equal(a.data[sourceOffset:addressesEnd], b.data[sourceOffset:addressesEnd]) {
 		return false
 	}
-	first, second := frameOf(a), frameOf(b)
-	return first.Source == second.Source && slices.Equal(first.Data, second.Data)
+	return bytes.Equal(frameOf(a).Data, frameOf(b).Data)
 }

@@ -1,9 +1,8 @@
 package replay
 
 import (
-	"fmt"
+	"bytes"
 	"net/netip"
-	"slices"
 
 	"playtap/dissector/opencity"
 )
@@ -20,17 +19,36 @@ func (r *cityReplay) findSpeakers(events []*event) {
 		if r.legacy || e.name() != "MSG" || explained[e] {
 			continue
 		}
-		heard := map[int]bool{e.session: e.fromServer}
-		for _, later := range soonAfter(events, i, answerWindow) {
-			// A copy with another source is the same line wrongly passed on.
-			if later.fromServer && later.name() == "MSG" && !heard[later.session] && slices.Equal(frameOf(later).Data, frameOf(e).Data) {
-				explained[later], heard[later.session] = true, true
-			}
+		for _, copied := range copiesOf(e, events[i+1:], explained) {
+			explained[copied] = true
 		}
 		if e.fromServer && !present[frameOf(e).Source] {
 			r.absent[e] = true
 		}
 	}
+}
+
+// copiesOf finds a line's copy in each session. Where there is no true one, a copy
+// with another source is taken for the same line, wrongly passed on.
+func copiesOf(e *event, following []*event, explained map[*event]bool) map[int]*event {
+	copies, line := map[int]*event{}, frameOf(e)
+	if e.fromServer {
+		copies[e.session] = e
+	}
+	for later := range soonAfter(e, following) {
+		if !later.fromServer || later.name() != "MSG" || explained[later] {
+			continue
+		}
+		copied, earlier := frameOf(later), copies[later.session]
+		switch {
+		case !bytes.Equal(copied.Data, line.Data) || copied.Destination != line.Destination:
+		case copied.Source == line.Source && !line.Broadcast() && !e.fromServer:
+			return map[int]*event{later.session: later}
+		case earlier == nil, copied.Source == line.Source && !sameChat(e, earlier):
+			copies[later.session] = later
+		}
+	}
+	return copies
 }
 
 // standInForSpeaker has a client join, say a line and leave. Staying would take
@@ -40,11 +58,12 @@ func (r *cityReplay) standInForSpeaker(hearer *cityClient, e *event) {
 		return
 	}
 	line := frameOf(e)
-	note(&hearer.session.StandIns, fmt.Sprintf("%s, for its chat", line.Source))
+	note(&hearer.session.StandIns, line.Source.String())
 	speaker := r.standIn(hearer, line.Source, e)
 	r.do(e, nil, func() {
-		said := opencity.Frame{Command: opencity.MSG, Source: r.translate(line.Source), Destination: r.translate(line.Destination), Data: line.Data, Dialect: speaker.dialect}
-		r.net.Send(speaker.path, said.Append(nil))
+		speaker.sendFrame(&opencity.Frame{
+			Command: opencity.MSG, Source: r.translate(line.Source), Destination: r.translate(line.Destination), Data: line.Data,
+		})
 	})
 	r.dismiss(speaker, e)
 }
@@ -55,7 +74,7 @@ func (r *cityReplay) standIn(like *cityClient, address netip.AddrPort, e *event)
 		address = netip.AddrPort{} // the server's own announcement, or none given
 	}
 	c := r.newCityClient("a stand-in", nil, address)
-	c.tcp, c.dialect = like.tcp, like.dialect
+	c.tcp, c.dialect, c.serves = like.tcp, like.dialect, like.client
 	r.add(e, nil, &step{act: func() error {
 		if err := r.dial(c.client, c.tcp, c.address, r.engine.server); err != nil {
 			return err
@@ -70,7 +89,7 @@ func (r *cityReplay) standIn(like *cityClient, address netip.AddrPort, e *event)
 }
 
 func (r *cityReplay) awaitReplies(c *cityClient, n int, e *event) {
-	r.await(e, func() bool { return c.replies >= n || !c.open }, func() Difference {
+	r.await(e, c.serves, func() bool { return c.replies >= n || !c.open }, func() Difference {
 		return Difference{Kind: Missing, To: c.name, Message: "ACK", Field: "message", Want: "ACK", Got: nothing}
 	})
 }

@@ -12,6 +12,9 @@ import (
 	"playtap/dissector/postal"
 )
 
+// garbageLayout shows bytes that are no message.
+var garbageLayout = field.Layout{Name: "garbage", Fields: []field.Spec{{Name: "data", Size: field.Rest, Kind: field.Bytes}}}
+
 // derivedFields are compared although no message has them.
 var derivedFields = []string{"time", "opencity.map", "opencity.byte_order", "opencity.framing"}
 
@@ -41,6 +44,9 @@ func checkIgnored(ignore []string) error {
 
 func ignores(ignore []string, name string) bool {
 	_, bare, _ := strings.Cut(name, ".")
+	if name == "opencity.size" && ignores(ignore, "opencity.map") {
+		return true
+	}
 	return slices.Contains(ignore, name) || bare != "" && slices.Contains(ignore, bare)
 }
 

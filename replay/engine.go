@@ -2,10 +2,8 @@ package replay
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"net/netip"
-	"slices"
 	"time"
 
 	"playtap/dissector/report"
@@ -20,17 +18,17 @@ const (
 	// After a longer one, the rest of the script moves back by as much.
 	maxCatchUp = 250 * time.Millisecond
 	longWait   = 3 * time.Second
-	// spin covers the millisecond by which a sleep can overshoot.
-	spin = 1200 * time.Microsecond
+	// settle lets a server on real sockets notice a close, and free the seat.
+	settle = 50 * time.Millisecond
 )
-
-var loopback = netip.AddrFrom4([4]byte{127, 0, 0, 1})
 
 // game is the part of a replay that depends on the protocol.
 type game interface {
 	// server returns the built-in server, set to listen at an address, and a way to
 	// ask where it does.
 	server(listen netip.AddrPort) (machine.Machine, func() netip.AddrPort)
+	// reserve takes whatever else the replay needs of the network before it starts.
+	reserve() error
 }
 
 // engine plays all the clients of one server. It is a machine like the server, so
@@ -43,108 +41,34 @@ type engine struct {
 	game    game
 	origin  time.Duration // the recorded time of the first step
 
-	net     machine.Network
-	server  netip.AddrPort
-	routes  map[machine.Path]*client
-	started time.Duration // moves back after long waits
-	cursor  int
-	reached time.Duration // when the cursor got to its step
-	said    bool          // the wait at the cursor has been announced
-	blocked bool          // the step's time has come, and it waits for something else
-	next    time.Duration
-	heard   bool // the server has shown that it exists
-	done    bool
-	cut     bool // the run ended before the script did
-	err     error
+	net      machine.Network
+	server   netip.AddrPort
+	routes   map[machine.Path]*client
+	started  time.Duration // moves back after long waits
+	cursor   int
+	reached  time.Duration // when the cursor got to its step
+	said     bool          // the wait at the cursor has been announced
+	blocked  bool          // the step's time has come, and it waits for something else
+	next     time.Duration
+	acted    time.Duration // the recorded time of the latest action
+	found    bool          // something listens at the server's address
+	answered bool          // and has sent something
+	diverged int           // sessions
+	done     bool
+	cut      bool // the run ended before the script did
+	err      error
 	impairer
 }
 
 func newEngine(options *Options, result *Result, g *group) *engine {
 	e := &engine{options: options, result: result, group: g, routes: map[machine.Path]*client{}, cut: true}
-	e.origin, e.impairer = g.events[0].at.Clock, newImpairer(options.Impair)
+	e.origin, e.end, e.impairer = g.events[0].at.Clock, g.end, newImpairer(options.Impair)
 	if g.protocol == report.ProtocolPostal {
 		e.game = scriptMatch(e)
 	} else {
 		e.game = scriptCity(e)
 	}
 	return e
-}
-
-func (e *engine) run(ctx context.Context, tap func(machine.Event)) error {
-	if !slices.ContainsFunc(e.steps, func(s *step) bool { return s.answer != nil }) {
-		e.cut = false
-		return nil
-	}
-	if !e.options.realTime() {
-		network := &machine.Virtual{Tap: tap}
-		if err := e.join(network.Add, e.group.server); err != nil {
-			return err
-		}
-		network.Run(machine.Never, func() bool { return e.done || ctx.Err() != nil })
-		e.result.Replayed += network.Now().Seconds()
-		return e.err
-	}
-	network := machine.NewSockets(ctx)
-	defer network.Stop()
-	network.Tap, network.Spin = tap, spin
-	if err := e.join(network.Add, netip.AddrPortFrom(loopback, 0)); err != nil {
-		return err
-	}
-	err := network.Wait(ctx, func() bool { return e.done })
-	network.Do(func() {
-		// Closing the sockets is no part of the recording.
-		e.done, network.Tap, err = true, nil, cmp.Or(e.err, err)
-		e.result.Replayed += network.Now().Seconds()
-	})
-	return err
-}
-
-// join starts the built-in server, unless there is a target, and then the engine.
-func (e *engine) join(add func(machine.Machine) error, listen netip.AddrPort) error {
-	if e.server = e.options.Target; !e.options.targeted() {
-		server, address := e.game.server(listen)
-		if e.options.wrap != nil {
-			server = e.options.wrap(server)
-		}
-		if err := add(server); err != nil {
-			return err
-		}
-		e.server = address()
-	}
-	return add(e)
-}
-
-// Start implements machine.Machine.
-func (e *engine) Start(net machine.Network) error {
-	e.net, e.started, e.reached = net, net.Now(), net.Now()
-	return nil
-}
-
-// Opened implements machine.Machine. The engine listens for no connection.
-func (e *engine) Opened(machine.Path) {}
-
-// Received implements machine.Machine.
-func (e *engine) Received(path machine.Path, data []byte) {
-	if c := cmp.Or(e.routes[path], e.routes[machine.Path{Local: path.Local}]); c != nil && !e.done {
-		e.heard = true
-		c.receive(data)
-		e.Tick()
-	}
-}
-
-// Closed implements machine.Machine.
-func (e *engine) Closed(path machine.Path) {
-	c := e.routes[path]
-	switch {
-	case c == nil || e.done:
-	case path.TCP:
-		e.closedByServer(c)
-	case !e.heard && e.group.protocol != report.ProtocolPostal:
-		e.fail(fmt.Errorf("%w: nothing listens on UDP %s", ErrUnreachable, path.Remote))
-	default:
-		e.missAll(c, "a closed port")
-	}
-	e.Tick()
 }
 
 // Deadline implements machine.Machine.
@@ -167,10 +91,7 @@ func (e *engine) Tick() {
 		now := e.net.Now()
 		e.sendDelayed(now)
 		if e.cursor == len(e.steps) {
-			e.next, e.cut = e.reached+grace, false
-			if e.done = e.abrupt || now >= e.next && e.nextDelayed() == machine.Never; now >= e.next {
-				e.next = machine.Never
-			}
+			e.linger(now)
 			return
 		}
 		s := e.steps[e.cursor]
@@ -189,8 +110,24 @@ func (e *engine) Tick() {
 	}
 }
 
+// linger listens for extra answers after the last step.
+func (e *engine) linger(now time.Duration) {
+	if e.next, e.cut = e.reached+grace, false; now >= e.next {
+		e.next = machine.Never
+	}
+	e.done = e.abrupt || min(e.next, e.nextDelayed()) == machine.Never
+}
+
 func (e *engine) scheduled(s *step) time.Duration {
 	return e.started + time.Duration(float64(s.at-e.origin)/e.options.Speed)
+}
+
+// position is the time of the recording that the replay has got to.
+func (e *engine) position() time.Duration {
+	if e.options.Speed != 1 {
+		return e.acted
+	}
+	return max(e.acted, e.origin+e.net.Now()-e.started)
 }
 
 func (e *engine) attempt(s *step, now time.Duration) {
@@ -210,11 +147,12 @@ func (e *engine) attempt(s *step, now time.Duration) {
 		if e.next, e.blocked = max(due, e.reached)+e.timeout(), true; now < e.next {
 			return
 		}
-		e.stuck(s)
+		s.stuck()
 	} else if s.ready == nil && s.after == nil {
 		e.noteLateness(now - due)
 	}
 	if s.done, s.takenAt = true, now; s.act != nil {
+		e.acted = max(e.acted, s.at)
 		if err := s.act(); err != nil {
 			e.fail(err)
 		}
@@ -239,50 +177,21 @@ func (e *engine) announce(format string, args ...any) {
 
 func (e *engine) fail(err error) { e.err, e.done = cmp.Or(e.err, err), true }
 
-// dial opens a client's path to the server. Only the virtual network can use the
-// recorded address.
-func (e *engine) dial(c *client, tcp bool, recorded, to netip.AddrPort) (err error) {
-	want := machine.Path{TCP: tcp, Remote: to}
-	if !e.options.realTime() && recorded.Addr().Is4() == to.Addr().Is4() {
-		want.Local = recorded
-	}
-	if c.path, err = e.net.Dial(want); err == nil {
-		c.open, e.routes[c.path], e.heard = true, c, e.heard || tcp
-	} else if e.heard {
-		e.missAll(c, err.Error())
-	} else {
-		return fmt.Errorf("%w: %w", ErrUnreachable, err)
-	}
-	return nil
-}
-
-func (e *engine) hangUp(c *client) {
-	if c.open {
-		c.open = false
-		delete(e.routes, c.path)
-		e.net.Close(c.path)
-	}
-}
-
-// send passes on a recorded message, or one that was made up if packet is 0.
-func (e *engine) send(c *client, m message, packet int64) {
-	c.remember(exchanged{m, true, packet})
-	switch {
-	case !c.open:
-	case c.path.TCP:
-		e.net.Send(c.path, m.data)
-	default:
-		e.sendDatagram(e.net, c.path, m.data)
-	}
-}
-
 // conclude gives each session its verdict.
 func (e *engine) conclude() {
-	for _, m := range e.group.order {
+	unfinished := map[*Session]bool{}
+	for _, c := range e.clients {
+		if e.cut && (!c.over || c.nextStep() != nil) {
+			unfinished[c.session] = true
+		}
+	}
+	for _, m := range e.group.members {
 		switch s := m.result; {
 		case len(s.Differences) > 0:
 			s.Verdict, s.Reason = Diverged, s.Differences[0].String()
-		case e.cut:
+		case unfinished[s] && e.diverged > 0 && !e.answered:
+			s.Reason = "the replay gave up, since the server answers nothing"
+		case unfinished[s]:
 			s.Reason = "the replay stopped early, after " + prose.Count(s.Compared, "matching answer")
 		case s.Compared == 0:
 			s.Reason = "the recording holds no answer to compare"

@@ -9,7 +9,8 @@ import (
 )
 
 // Impairment is what happens to the datagrams that a replay injects. The same
-// Seed gives the same fate to the same datagrams. TCP is left alone.
+// Seed gives the same fate to the same datagrams. TCP and POSTAL's discovery are
+// left alone.
 type Impairment struct {
 	Loss   float64 // the share that is dropped, from 0 to 1
 	Delay  time.Duration

@@ -1,12 +1,11 @@
 package replay
 
 import (
-	"encoding/binary"
+	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
 
-	"playtap/dissector/field"
 	"playtap/dissector/postal"
 	"playtap/replay/machine"
 )
@@ -14,11 +13,11 @@ import (
 // guest plays one control connection: a recorded one, or a stand-in.
 type guest struct {
 	*client
-	replay  *matchReplay
-	address netip.AddrPort // as recorded
-	id      int            // as recorded, or -1
-	joins   bool
-	look    postal.Control // its JOIN_REQ, or its first JOINED
+	replay             *matchReplay
+	address            netip.AddrPort // as recorded
+	id                 int            // as recorded, or -1
+	joins, asksToLeave bool
+	look               postal.Control // its JOIN_REQ, or its first JOINED
 
 	// The state of scripting.
 	sent                  map[int64]*step
@@ -36,7 +35,7 @@ type guest struct {
 
 func (r *matchReplay) newGuest(session *Session, address netip.AddrPort) *guest {
 	g := &guest{client: r.newClient(address.String(), session), replay: r, address: address, id: -1, sent: map[int64]*step{}}
-	g.client.receive, g.client.compare, g.closesAt = g.receive, g.compare, r.group.end
+	g.client.receive, g.client.compare = g.receive, g.compare
 	if session != nil {
 		r.guests = append(r.guests, g)
 	}
@@ -45,8 +44,12 @@ func (r *matchReplay) newGuest(session *Session, address netip.AddrPort) *guest 
 
 func (g *guest) observe(e *event) {
 	switch message := controlOf(e); {
-	case e.kind == closeEvent, message.Type == postal.AbortGame, message.Type == postal.Logout, message.Type == postal.DropReq:
-		g.closesAt = min(g.closesAt, e.at.Clock)
+	case e.kind == closeEvent:
+		g.observeClose(e)
+	case !e.fromServer && leaves(message):
+		g.leavesAt, g.asksToLeave = min(g.leavesAt, e.at.Clock), !g.over
+	case message.Type == postal.AbortGame, message.Type == postal.JoinDeny, message.Type == postal.Dropped && int(message.ID) == g.id:
+		g.leavesAt, g.over = min(g.leavesAt, e.at.Clock), true
 	case message.Type == postal.LoginAccept && message.ID < postal.MaxPlayers:
 		g.id = int(message.ID)
 	case message.Type == postal.JoinReq:
@@ -61,6 +64,9 @@ func (g *guest) absent() bool { return g == g.replay.own && g.replay.options.tar
 
 func (g *guest) dial() (err error) {
 	r := g.replay
+	if g.id >= 0 {
+		r.seated[g.id] = g
+	}
 	if g != r.own {
 		return r.dial(g.client, true, g.address, r.engine.server)
 	}
@@ -155,98 +161,23 @@ func (g *guest) learn(told *postal.Control) bool {
 }
 
 func (g *guest) expects(text string) bool {
-	return slices.ContainsFunc(g.expected, func(a *answer) bool {
+	return slices.ContainsFunc(g.upcoming(), func(a *answer) bool {
 		var control postal.Control
 		_, err := control.Decode(a.data)
 		return !a.step.done && err == nil && control.Text == text
 	})
 }
 
-// bind takes the player's UDP port. If that is in use, the host's datagrams go
-// unheard, which costs only the answers to its requests.
+// bind takes the player's UDP port, where the host's player sends its datagrams.
 func (g *guest) bind() {
 	r := g.replay
-	address := netip.AddrPortFrom(g.path.Local.Addr(), r.engine.server.Port()+postal.PeerPortOffset+uint16(r.ids[g.id]))
-	if earlier := r.sockets[g.id]; earlier != nil {
-		r.net.Close(machine.Path{Local: earlier.socket})
-	}
-	socket, err := r.net.ListenUDP(address)
+	socket, err := r.listen(g.path.Local.Addr(), r.ids[g.id])
 	if err != nil {
-		socket, err = r.net.ListenUDP(netip.AddrPortFrom(address.Addr(), 0))
-	}
-	if err != nil {
-		r.fail(err)
+		if r.options.targeted() && len(r.member.Links) > 0 {
+			r.fail(fmt.Errorf("playing %s: %w", g.name, err))
+		}
 		return
 	}
 	g.socket, r.sockets[g.id] = socket, g
 	r.routes[machine.Path{Local: socket}] = &client{receive: func(data []byte) { r.hearHost(g, data) }}
-}
-
-func (g *guest) compare(want, got message) []Difference {
-	found := compareFields(want, got, g.replay.adjuster(g, want))
-	if want.name() == "CHANGED" && len(found) > 0 && g.replay.shiftedChange {
-		// Garble the answer as the game does: everything after the id moves up a byte.
-		got.data = slices.Concat(got.data[:2], got.data[3:], []byte{0})
-		return compareFields(want, got, g.replay.adjuster(g, want))
-	}
-	return found
-}
-
-// adjuster maps ids and addresses, and excuses what depends on timing and, with a
-// target, on its operator.
-func (r *matchReplay) adjuster(to *guest, want message) adjuster {
-	var recorded postal.Control
-	if to != nil {
-		_, _ = recorded.Decode(want.data)
-	}
-	id, targeted := int(recorded.ID)%postal.MaxPlayers, r.options.targeted()
-	aboutHost := targeted && r.own != nil && id == r.own.id
-	return func(value *field.Value, got field.Value) bool {
-		switch value.Name {
-		case "halt_frame", "last_frame", "first_frame", "count", "size", "inputs":
-			return false
-		case "host_name":
-			return !targeted
-		case "id", "host_id":
-			value.Number += uint64(r.ids[id] - id)
-		case "port":
-			value.Number = uint64(uint16(int(value.Number) + int(r.engine.server.Port()) - int(r.group.server.Port()) + r.ids[id] - id))
-		case "ip":
-			return r.mapAddress(id, value)
-		case "name", "color", "team", "bandwidth":
-			return !aboutHost
-		case "type", "magic", "version", "reason", "context", "text", "last_rtt", "transport", "addr_len", "family":
-		default:
-			return !targeted // a level's settings
-		}
-		return true
-	}
-}
-
-// mapAddress replaces a player's usual recorded address with its actual one. A
-// remote target may see another, so there it is not compared.
-func (r *matchReplay) mapAddress(id int, value *field.Value) bool {
-	g := r.sockets[id]
-	if r.own != nil && id == r.own.id {
-		g = r.own
-	}
-	if g == nil || !g.path.Local.Addr().Is4() || r.options.targeted() && !r.engine.server.Addr().IsLoopback() {
-		return false
-	}
-	if recorded := netip.AddrFrom4([4]byte(value.Raw)); recorded == g.knownAs() {
-		value.Raw = g.path.Local.Addr().AsSlice()
-		value.Number = uint64(binary.BigEndian.Uint32(value.Raw))
-	}
-	return true
-}
-
-// knownAs is the guest's address in JOINED, which behind a NAT is not its own.
-func (g *guest) knownAs() netip.Addr {
-	counts := map[netip.AddrPort]int{}
-	for _, told := range g.replay.introductions[g.id] {
-		if told.Name == g.look.Name {
-			counts[netip.AddrPortFrom(told.Address.Addr(), 0)]++
-		}
-	}
-	return usual(counts, netip.AddrPortFrom(g.address.Addr(), 0)).Addr()
 }

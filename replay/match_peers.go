@@ -7,15 +7,12 @@ import (
 	"net/netip"
 
 	"playtap/dissector/postal"
+	"playtap/replay/lockstep"
 	"playtap/replay/machine"
 )
 
-const (
-	// maxLead is how far the injected inputs may run ahead of the host's player.
-	maxLead = postal.MaxEntries / 2
-	// maxFrameJump keeps a stray frame number from sizing the table of inputs.
-	maxFrameJump = 1 << 10
-)
+// maxLead is how far the injected inputs may run ahead of the host's player.
+const maxLead = postal.MaxEntries / 2
 
 // peers is the lockstep side of a replay. The host's player is fed the datagrams
 // of all the others, and must run the recorded inputs on the recorded frames.
@@ -26,43 +23,19 @@ type peers struct {
 	syncs       []int64 // the frames at which the host's player must stand still
 	passed      int     // syncs
 	halt        *int64  // as far as scripting has got
-	whole       int64   // frames that are known to have everyone's inputs
+	needed      int64   // the host's inputs that a datagram waits for
+	promised    int64   // the most frames that a step waits for
+	complete    int64   // frames that are known to have everyone's inputs
 	leavers     int     // whose drops have not ended
 	ended       bool
 	seenFrame   int64
 	targetWidth postal.Width
 
-	sockets       [postal.MaxPlayers]*guest
-	hostNext      int64 // the first frame for which the host has sent no input
-	operatorAhead bool  // a target's operator acted before the recorded one
-	desynced      bool
-}
-
-// track is one player's recorded inputs.
-type track struct {
-	entries []recordedEntry
-	width   postal.Width
-	// feed is the receiver whose copies are injected: the host if they are captured.
-	feed     int
-	lastFed  int64 // the last frame that the recorded host got before a drop
-	mark     int64 // the last frame that counts
-	injected int64 // the first frame that the recording has not delivered yet
-	lastID   postal.Seq
-}
-
-type recordedEntry struct {
-	postal.Entry
-	packet int64 // 0 if the capture does not hold it
-}
-
-func (t *track) has(frame int64) bool {
-	return frame >= 0 && frame < int64(len(t.entries)) && t.entries[frame].packet != 0
-}
-
-func (t *track) decode(e *event) *postal.Peer {
-	datagram := new(postal.Peer)
-	_ = datagram.Decode(e.data, t.width) // a malformed one would have had the match skipped
-	return datagram
+	listening map[netip.AddrPort]bool
+	sockets   [postal.MaxPlayers]*guest
+	hostNext  int64 // the first frame for which the host has sent no input
+	operated  int64 // the recorded packet of the latest action of a target's operator
+	desynced  bool
 }
 
 func (r *matchReplay) surveyPeers() {
@@ -81,15 +54,8 @@ func (r *matchReplay) surveyPeers() {
 		}
 	}
 	for _, e := range r.group.events {
-		if !e.peer() {
-			continue
-		}
-		t := &r.tracks[e.from]
-		for i, entry := range t.decode(e).Entries {
-			if frame := e.frame + int64(i); frame >= 0 && frame < int64(len(t.entries))+maxFrameJump && !t.has(frame) {
-				t.entries = append(t.entries, make([]recordedEntry, max(frame+1-int64(len(t.entries)), 0))...)
-				t.entries[frame] = recordedEntry{entry, e.at.Packet}
-			}
+		if e.peer() {
+			r.tracks[e.from].add(e)
 		}
 	}
 }
@@ -102,15 +68,27 @@ func (r *matchReplay) scriptDatagram(e *event) {
 	if r.seenFrame = max(r.seenFrame, e.frame); r.present[e.from] == nil {
 		return
 	}
-	sending := r.do(e, nil, func() {
-		datagram := t.decode(e)
-		t.injected, t.lastID = max(t.injected, e.frame+int64(len(datagram.Entries))), datagram.ID
-		r.inject(e.from, datagram, e.frame, true)
+	r.limitLead(e)
+	r.do(e, nil, func() {
+		if datagram := t.decode(e); datagram != nil {
+			t.injected, t.lastID = max(t.injected, e.frame+int64(len(datagram.Entries))), datagram.ID
+			r.inject(e.from, datagram, e.frame, true)
+		}
 	})
-	if e.frame > maxLead {
-		sending.ready = func() bool { return r.hostNext >= e.frame-maxLead || r.operatorAhead || r.desynced }
-		sending.stuck = func() Difference { return r.hostStuck(e.frame - maxLead) }
+}
+
+// limitLead holds a datagram back until the host's player can store its inputs.
+// That player stands still between levels and in a drop, and a target's may do so
+// at another frame than the recorded one.
+func (r *matchReplay) limitLead(e *event) {
+	// A frame beyond those that everyone reached is a stray, and worth no wait.
+	needed := r.covered(e.frame - maxLead)
+	if needed <= r.needed || r.phase != lockstep.Playing || r.underWay > 0 {
+		return
 	}
+	r.needed = needed
+	caughtUp := func() bool { return r.hostNext >= needed || r.operated > e.at.Packet || r.desynced }
+	r.await(e, r.whole, caughtUp, func() Difference { return r.hostStuck(needed) })
 }
 
 func (r *matchReplay) hostStuck(frame int64) Difference {
@@ -123,10 +101,38 @@ func (r *matchReplay) hostStuck(frame int64) Difference {
 		Want: fmt.Sprint("the host's player to reach frame ", frame), Got: fmt.Sprint("it stopped at ", got)}
 }
 
+func (r *matchReplay) peerAddress(ip netip.Addr, id int) netip.AddrPort {
+	return netip.AddrPortFrom(ip, r.engine.server.Port()+postal.PeerPortOffset+uint16(id))
+}
+
+// listen opens a player's UDP port, unless it is open from before.
+func (r *matchReplay) listen(ip netip.Addr, id int) (netip.AddrPort, error) {
+	address := r.peerAddress(ip, id)
+	if !r.listening[address] {
+		if _, err := r.net.ListenUDP(address); err != nil {
+			return address, err
+		}
+		r.listening[address] = true
+	}
+	return address, nil
+}
+
+// reserve takes the guests' ports beside a built-in host whose base port the system
+// has chosen. The host's player would otherwise send to whoever holds them.
+func (r *matchReplay) reserve() error {
+	for id := 1; id < postal.MaxPlayers && r.host != nil && r.options.realTime(); id++ {
+		if _, err := r.listen(loopback, id); err != nil {
+			return fmt.Errorf("%w: %w", errPortTaken, err)
+		}
+	}
+	return nil
+}
+
 // inject sends a datagram to the host's player, never to a recorded address.
 func (r *matchReplay) inject(from int, datagram *postal.Peer, first int64, impaired bool) {
 	g, t := r.sockets[from], &r.tracks[from]
-	if g == nil {
+	// A target would misread inputs of another width, so it must show its own first.
+	if g == nil || r.host == nil && r.targetWidth == 0 {
 		return
 	}
 	if t.lastFed < first+int64(len(datagram.Entries)) {
@@ -137,7 +143,7 @@ func (r *matchReplay) inject(from int, datagram *postal.Peer, first int64, impai
 	if r.host != nil {
 		host = r.own.path.Local.Addr()
 	}
-	path := machine.Path{Local: g.socket, Remote: netip.AddrPortFrom(host, r.engine.server.Port()+postal.PeerPortOffset+uint16(r.ids[r.hostID]))}
+	path := machine.Path{Local: g.socket, Remote: r.peerAddress(host, r.ids[r.hostID])}
 	if impaired {
 		r.sendDatagram(r.net, path, datagram.Append(nil))
 	} else {
@@ -168,13 +174,13 @@ func (r *matchReplay) supply(from int, first, end int64, impaired bool) {
 // gets whatever it asks for.
 func (r *matchReplay) hearHost(to *guest, data []byte) {
 	var datagram postal.Peer
-	if datagram.Decode(data, postal.GuessWidth(data)) != nil {
+	if datagram.Decode(data, cmp.Or(r.targetWidth, postal.GuessWidth(data))) != nil {
 		return
 	}
 	if len(datagram.Entries) > 0 {
 		r.hostNext = max(r.hostNext, datagram.First.Unwrap(r.hostNext)+int64(len(datagram.Entries)))
 		if r.host == nil {
-			r.targetWidth = datagram.Width
+			r.targetWidth = cmp.Or(r.targetWidth, datagram.Width)
 		}
 	}
 	if wanted := datagram.Wanted.Unwrap(r.hostNext); datagram.Request && r.host != nil {
@@ -207,7 +213,7 @@ func (r *matchReplay) checkFrame(frame int64, inputs *[postal.MaxPlayers]postal.
 		}
 		if inputs[id] != want.Input {
 			r.desynced = true
-			r.differ(&client{session: r.session}, Difference{
+			r.differ(r.whole, Difference{
 				Kind: Different, Packet: want.packet, To: "the host's player", Message: "PEER_INPUT", Field: "postal.input",
 				Want: fmt.Sprintf("%#x from %s in frame %d", want.Input, r.member.PlayerLabel(id), frame), Got: fmt.Sprintf("%#x", inputs[id]),
 			})

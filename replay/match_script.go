@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
-	"slices"
-	"time"
 
 	"playtap/dissector/postal"
+	"playtap/internal/prose"
 	"playtap/replay/lockstep"
 	"playtap/replay/machine"
 )
@@ -17,68 +16,76 @@ type matchReplay struct {
 	*engine
 	session *Session
 	member  *member
+	whole   *client        // takes the differences that concern no one connection
 	host    *lockstep.Host // nil with a target
 	hostID  int
 	own     *guest // plays the recorded host's connection, or stands in for it
+	partial bool   // some players' connections are not in the capture
+	conns   map[*event]*guest
+	guests  []*guest
+	// addresses counts those that JOINED gives for each player.
+	addresses map[identity]map[netip.AddrPort]int
 
 	// The recorded server's state, as far as scripting has got.
-	events        []*event
-	conns         map[*event]*guest
-	guests        []*guest
+	ahead         []*event                  // the control events after the current one
 	present       [postal.MaxPlayers]*guest // joined, by recorded id
 	occupied      [postal.MaxPlayers]bool
-	partial       bool // some players' connections are not in the capture
 	phase         lockstep.Phase
-	dropping      bool
-	acked         bool // the stand-ins have acknowledged the drop
 	setup         *postal.Control
 	owed          map[debt]int
 	lastReady     *step
 	lastClose     *step
-	holders       []*guest                  // of seats that must not be given out yet
-	kicked        [postal.MaxPlayers]string // the operator's action, for a target
-	shiftedChange bool                      // the recorded server garbles CHANGED
+	holders       []*guest                 // of seats that must not be given out yet
+	actions       []string                 // the operator's
+	awaited       [postal.Rand + 1]*action // the latest of each type, for a target
+	shiftedChange bool                     // the recorded server garbles CHANGED
 	browsers      map[netip.AddrPort]*client
+	drops
 
-	introductions [postal.MaxPlayers][]*postal.Control // the recorded JOINEDs
-
-	ids      [postal.MaxPlayers]int // recorded to actual
-	hostName string                 // of the server's own player
+	// The state of the run.
+	ids      [postal.MaxPlayers]int    // recorded to actual
+	seated   [postal.MaxPlayers]*guest // the latest to connect, by recorded id
+	hostName string                    // of the server's own player
 	peers
 }
 
-// debt is a copy of a broadcast that a connection has yet to get.
-type debt struct {
-	kind postal.Type
-	text string
-	to   *guest
-}
-
 func scriptMatch(e *engine) game {
-	member := e.group.order[0]
-	r := &matchReplay{engine: e, member: member, session: member.result, conns: map[*event]*guest{}, owed: map[debt]int{}, browsers: map[netip.AddrPort]*client{}}
+	member := e.group.members[0]
+	r := &matchReplay{
+		engine: e, member: member, session: member.result, whole: &client{session: member.result}, conns: map[*event]*guest{},
+		addresses: map[identity]map[netip.AddrPort]int{}, owed: map[debt]int{}, browsers: map[netip.AddrPort]*client{},
+	}
+	r.listening = map[netip.AddrPort]bool{}
 	for id := range r.ids {
 		r.ids[id] = id
 	}
-	r.survey()
+	r.survey(withoutPeers(e.group.events))
 	r.surveyPeers()
-	r.events = serialise(e.group.events)
-	r.seatHost(r.events[0])
-	for i, recorded := range r.events {
-		switch g := r.conns[recorded]; {
-		case r.abrupt:
-		case recorded.peer():
+	events := serialise(e.group.events)
+	r.ahead = withoutPeers(events)
+	r.seatHost(events[0])
+	for _, recorded := range events {
+		if r.abrupt {
+			break
+		} else if recorded.peer() {
 			r.scriptDatagram(recorded)
+			continue
+		}
+		r.ahead = r.ahead[1:]
+		switch g := r.conns[recorded]; {
 		case !recorded.tcp:
 			r.scriptDiscovery(recorded)
 		case g == nil:
 		case recorded.fromServer:
-			r.scriptServer(g, recorded, i)
+			r.scriptServer(g, recorded)
 		default:
-			r.scriptGuest(g, recorded, i)
+			r.scriptGuest(g, recorded)
 		}
 	}
-	r.syncAtEnd(r.events[len(r.events)-1])
+	r.syncAtEnd(events[len(events)-1])
+	if len(r.actions) > 0 {
+		note(&r.session.Taken, "the operator's "+prose.List(r.actions))
+	}
 	return r
 }
 
@@ -95,117 +102,11 @@ func (r *matchReplay) server(listen netip.AddrPort) (machine.Machine, func() net
 		Listen: listen, Name: cmp.Or(r.options.Server.HostName, r.member.HostName), Player: player, RecoverInputs: true, Timeout: -1,
 	})
 	r.host.Player().Limit(r.nextLimit())
+	clear(r.listening)
 	return r.host, r.host.Address
 }
 
-func controlOf(e *event) *postal.Control {
-	message := new(postal.Control)
-	if e.kind == messageEvent && e.tcp {
-		_, _ = message.Decode(e.data) // an invalid type stays 0
-	}
-	return message
-}
-
-// survey finds the connections and their players, and what each request caused.
-func (r *matchReplay) survey() {
-	events, current := r.group.events, map[netip.AddrPort]*guest{}
-	for i, e := range events {
-		if e.name() == "BROWSE" {
-			e.reply = firstOf(soonAfter(events, i, time.Second), func(later *event) bool { return later.request == e.at.Packet })
-		}
-		if !e.tcp {
-			continue
-		}
-		if e.kind == openEvent {
-			current[e.client] = r.newGuest(r.session, e.client)
-		}
-		if g := current[e.client]; g != nil {
-			r.conns[e] = g
-			g.observe(e)
-			if message := controlOf(e); message.Type == postal.StartGame && e.fromServer {
-				r.hostID = int(message.ID) % postal.MaxPlayers
-			} else if id := message.ID % postal.MaxPlayers; message.Type == postal.Joined && len(r.introductions[id]) < 256 {
-				r.introductions[id] = append(r.introductions[id], message)
-			}
-		}
-	}
-	for i, e := range events {
-		if g := r.conns[e]; g != nil && !e.fromServer {
-			e.reply = r.effectOf(g, e, soonAfter(events, i, answerWindow))
-		}
-	}
-	for _, p := range r.member.Players {
-		r.partial = r.partial || !slices.ContainsFunc(r.guests, func(g *guest) bool { return g.id == p.ID && g.joins })
-	}
-}
-
-func firstOf(events []*event, wanted func(*event) bool) *event {
-	if index := slices.IndexFunc(events, wanted); index >= 0 {
-		return events[index]
-	}
-	return nil
-}
-
-func (r *matchReplay) effectOf(g *guest, request *event, following []*event) *event {
-	asked := controlOf(request)
-	return firstOf(following, func(e *event) bool {
-		if !e.tcp || !e.fromServer || asked.Type == 0 {
-			return false
-		}
-		switch told := controlOf(e); told.Type {
-		case postal.Chat:
-			return asked.Type == postal.ChatReq && told.Text == asked.Text
-		case postal.Changed:
-			return asked.Type == postal.ChangeReq && int(told.ID) == g.id
-		case postal.Dropped:
-			// In game, drops can overlap, and then their order on the wire matters.
-			return (asked.Type == postal.DropReq || asked.Type == postal.Logout) && int(told.ID) == g.id && told.Context == postal.ContextLobby
-		}
-		return r.conns[e] == g && e.request == request.at.Packet
-	})
-}
-
-func (r *matchReplay) scriptDiscovery(e *event) {
-	if !e.fromServer && e.reply == nil && r.phase == lockstep.Lobby {
-		return // the host was not there yet, or its reply was lost
-	}
-	c := r.browsers[e.client]
-	if c == nil && e.fromServer {
-		return
-	}
-	if c == nil {
-		c = r.newBrowser(e)
-	}
-	if !e.fromServer {
-		r.do(e, c, func() { r.send(c, messageOf(e), e.at.Packet) })
-		return
-	}
-	if r.options.targeted() {
-		note(&r.session.Unchecked, "the host's name")
-	} else if r.options.Server.HostName == "" {
-		note(&r.session.Taken, "the host's name")
-	}
-	r.expect(e, c, &answer{message: messageOf(e)})
-}
-
-func (r *matchReplay) newBrowser(e *event) *client {
-	c := r.newClient("the browser at "+e.client.String(), r.session)
-	r.browsers[e.client] = c
-	c.receive = func(data []byte) {
-		got, reply := message{&garbageLayout, slices.Clone(data)}, postal.Discovery{}
-		if reply.Decode(data) == nil {
-			got.layout = reply.Layout()
-		}
-		r.arrive(c, got)
-	}
-	c.compare = func(want, got message) []Difference { return compareFields(want, got, r.adjuster(nil, want)) }
-	r.add(e, nil, &step{act: func() error {
-		return r.dial(c, false, e.client, netip.AddrPortFrom(r.engine.server.Addr(), r.engine.server.Port()+postal.HostPortOffset))
-	}})
-	return c
-}
-
-func (r *matchReplay) scriptGuest(g *guest, e *event, index int) {
+func (r *matchReplay) scriptGuest(g *guest, e *event) {
 	sent := controlOf(e)
 	switch {
 	case e.kind == openEvent:
@@ -215,7 +116,7 @@ func (r *matchReplay) scriptGuest(g *guest, e *event, index int) {
 		r.scriptClose(g, e)
 		return
 	case sent.Type == postal.JoinReq:
-		r.beforeJoin(g, e, index)
+		r.beforeJoin(g, e)
 	case sent.Type == postal.ChatReq:
 		r.oweChat(sent.Text, sent.Mask)
 	case sent.Type == postal.ChangeReq:
@@ -225,12 +126,18 @@ func (r *matchReplay) scriptGuest(g *guest, e *event, index int) {
 		r.syncAtHalt(e)
 	case sent.Type == postal.BadRealm:
 		r.owe(postal.AbortGame, "", nil)
-	case sent.Type == postal.DropReq, sent.Type == postal.Logout, sent.Type == 0:
-		if r.beforeLeave(g, e, index); r.abrupt {
+	case leaves(sent):
+		if r.beforeLeave(g, e); r.abrupt {
 			return
 		}
 	case g == r.own && (sent.Type == postal.DropAck || sent.Type == postal.InputData):
 		return // the built-in player works these out
+	case sent.Type == postal.DropAck:
+		if r.queueNextLeaver(e); g == r.nextLeaver && !r.recovering {
+			return // the built-in player is quick, so this could end the drop too soon
+		}
+	case sent.Type == postal.InputData:
+		r.queueNextLeaver(e)
 	}
 	if g.absent() {
 		return
@@ -247,8 +154,8 @@ func (r *matchReplay) scriptClose(g *guest, e *event) {
 	if g.closed {
 		return
 	}
-	if g.closed = true; g.id >= 0 && r.present[g.id] == g && !g.leaving && r.phase != lockstep.Ended {
-		note(&r.session.KnownBugs, fmt.Sprintf("the server does not notice a closed connection, so %s's close is held back until a kick", g.name))
+	if g.closed = true; r.isPresent(g) && !g.leaving && r.phase != lockstep.Ended {
+		note(&r.session.KnownBugs, "a closed connection goes unnoticed, so "+g.name+"'s close is held back until the drop")
 		r.do(e, nil, func() { g.lenient = true })
 		g.held = true
 		return
@@ -265,7 +172,7 @@ func (r *matchReplay) hangUpGuest(g *guest, e *event) {
 	}
 }
 
-func (r *matchReplay) scriptServer(g *guest, e *event, index int) {
+func (r *matchReplay) scriptServer(g *guest, e *event) {
 	told := controlOf(e)
 	if e.kind == closeEvent {
 		// After an abort, who closes first is up to the programs.
@@ -279,7 +186,7 @@ func (r *matchReplay) scriptServer(g *guest, e *event, index int) {
 		return
 	}
 	a := &answer{message: messageOf(e), cause: g.sent[e.request]}
-	if !r.explain(g, told, a, e, index) || g.absent() || g.closed || r.abrupt {
+	if !r.explain(g, told, a, e) || g.absent() || g.closed || r.abrupt {
 		return
 	}
 	r.expect(e, g.client, a)
@@ -289,3 +196,5 @@ func (r *matchReplay) scriptServer(g *guest, e *event, index int) {
 		r.resumeAfterDrop(e)
 	}
 }
+
+func (r *matchReplay) isPresent(g *guest) bool { return g.id >= 0 && r.present[g.id] == g }

@@ -18,7 +18,7 @@ func (r *matchReplay) seatHost(first *event) {
 		return
 	}
 	look := &postal.Control{ID: uint8(r.hostID), Name: "host", Address: r.group.server}
-	if told := firstOf(r.events, func(e *event) bool { return e.name() == "JOINED" && int(controlOf(e).ID) == r.hostID }); told != nil {
+	if told := firstOf(slices.Values(r.ahead), func(e *event) bool { return e.name() == "JOINED" && int(controlOf(e).ID) == r.hostID }); told != nil {
 		look = controlOf(told)
 	} else if len(r.guests) == 0 {
 		return // only discovery was captured
@@ -30,9 +30,9 @@ func (r *matchReplay) seatHost(first *event) {
 
 func (r *matchReplay) noteHost() {
 	if r.options.targeted() {
-		note(&r.session.Unchecked, "the connection, name and inputs of the host's own player")
+		note(&r.session.Unchecked, "the host's own player, with its chat and inputs")
 	} else {
-		note(&r.session.Taken, "the host's player: "+r.own.look.Name+", with its chat and inputs")
+		note(&r.session.Taken, "the chat and inputs of the host's player, "+r.own.look.Name)
 	}
 }
 
@@ -40,10 +40,10 @@ func (r *matchReplay) noteHost() {
 func (r *matchReplay) standIn(joined *postal.Control, e *event) {
 	g := r.newGuest(nil, netip.AddrPortFrom(joined.Address.Addr(), 0))
 	g.id, g.joins, g.look, g.name = int(joined.ID)%postal.MaxPlayers, true, *joined, joined.Name
-	if r.present[g.id] = g; g.id == r.hostID && r.own == nil {
+	if r.present[g.id], r.kicked[g.id] = g, nil; g.id == r.hostID && r.own == nil {
 		r.own = g
 	} else {
-		note(&r.session.StandIns, g.name+", whose connection is not in the capture")
+		note(&r.session.StandIns, g.name)
 	}
 	if g.absent() {
 		r.occupied[g.id] = true
@@ -62,7 +62,7 @@ func (r *matchReplay) logIn(g *guest, e *event) {
 }
 
 func (r *matchReplay) awaitStandIn(g *guest, kind postal.Type, e *event) {
-	r.await(e, func() bool { return g.got[kind] }, func() Difference {
+	r.await(e, r.whole, func() bool { return g.got[kind] }, func() Difference {
 		return Difference{Kind: Missing, To: "the stand-in for " + g.name, Message: kind.String(), Field: "message", Want: kind.String(), Got: nothing}
 	})
 }
@@ -97,7 +97,7 @@ func (r *matchReplay) connect(g *guest, e *event) {
 func (r *matchReplay) releaseSeats(e *event) {
 	for _, holder := range r.holders {
 		r.sendAs(holder, e, &postal.Control{Type: postal.Logout})
-		r.await(e, func() bool { return !holder.open }, func() Difference {
+		r.await(e, r.whole, func() bool { return !holder.open }, func() Difference {
 			return Difference{Kind: Missing, To: holder.name, Message: closeName, Field: "message", Want: "a close after LOGOUT", Got: nothing}
 		})
 	}
@@ -106,41 +106,46 @@ func (r *matchReplay) releaseSeats(e *event) {
 
 // beforeJoin makes true what the answers to a JOIN_REQ show of the server: who had
 // joined already, whether a level was set up, and whether the game had started.
-func (r *matchReplay) beforeJoin(g *guest, e *event, index int) {
-	var answers []*event
-	for _, later := range soonAfter(r.events, index, answerWindow) {
+func (r *matchReplay) beforeJoin(g *guest, e *event) {
+	var answers []*postal.Control
+	for later := range soonAfter(e, r.ahead) {
 		if r.conns[later] == g && later.fromServer {
-			answers = append(answers, later)
+			answers = append(answers, controlOf(later))
 		}
 	}
-	if len(answers) > 0 && answers[0].name() == "JOIN_DENY" && r.phase == lockstep.Lobby && r.partial {
+	if len(answers) > 0 && answers[0].Type == postal.JoinDeny && r.phase == lockstep.Lobby && r.partial {
 		r.startGame(&postal.Control{Lag: lockstep.DefaultLag}, e)
 	}
 	if !g.joins || g.id < 0 {
 		return
 	}
-	// The newcomer's own JOINED comes first, then the others' in ascending order.
-	var others []*postal.Control
-	var setup *postal.Control
-	for _, later := range answers[min(2, len(answers)):] {
-		told := controlOf(later)
-		if told.Type == postal.SetupGame {
-			setup = told
-		}
-		if told.Type != postal.Joined || len(others) > 0 && told.ID <= others[len(others)-1].ID {
+	// Any captured player who was there has seen all of it happen.
+	if !slices.ContainsFunc(r.present[:], func(other *guest) bool { return other != nil && other.session != nil }) {
+		// The newcomer's own JOINED comes first.
+		r.rebuildLobby(g, answers[min(2, len(answers)):], e)
+	}
+	r.present[g.id], r.kicked[g.id] = g, nil
+}
+
+// rebuildLobby takes the others' JOINEDs, which come in ascending order, and the
+// SETUP_GAME after them. Without that, a higher id may be a later arrival.
+func (r *matchReplay) rebuildLobby(newcomer *guest, answers []*postal.Control, e *event) {
+	others := 0
+	for newcomer != r.own && others < len(answers) && answers[others].Type == postal.Joined {
+		if others > 0 && answers[others].ID <= answers[others-1].ID {
 			break
 		}
-		others = append(others, told)
+		others++
 	}
-	for _, told := range others {
-		if id := int(told.ID) % postal.MaxPlayers; r.partial && r.present[id] == nil && id != g.id && (id < g.id || setup != nil) {
+	setUp := others < len(answers) && answers[others].Type == postal.SetupGame
+	for _, told := range answers[:others] {
+		if id := int(told.ID) % postal.MaxPlayers; r.partial && r.present[id] == nil && id != newcomer.id && (id < newcomer.id || setUp) {
 			r.standIn(told, e)
 		}
 	}
-	if setup != nil {
-		r.setUp(setup, e)
+	if setUp {
+		r.setUp(answers[others], e)
 	}
-	r.present[g.id] = g
 }
 
 // standIns lists those who are in the game and are played by the replay.

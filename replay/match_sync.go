@@ -26,10 +26,10 @@ func (r *matchReplay) syncing() bool {
 
 // covered is how many frames the capture holds everyone's inputs for, up to a limit.
 func (r *matchReplay) covered(limit int64) int64 {
-	for ; r.whole < limit; r.whole++ {
+	for ; r.complete < limit; r.complete++ {
 		for id, g := range r.present {
-			if g != nil && !r.tracks[id].has(r.whole) {
-				return r.whole
+			if g != nil && !r.tracks[id].has(r.complete) {
+				return r.complete
 			}
 		}
 	}
@@ -48,7 +48,8 @@ func (r *matchReplay) bringTo(frames int64, e *event) {
 			}
 		}
 	})
-	r.await(e, func() bool { return r.host.Player().Frame() >= frames || r.desynced }, func() Difference { return r.hostStuck(frames) })
+	r.promised = max(r.promised, frames)
+	r.await(e, r.whole, func() bool { return r.host.Player().Frame() >= frames || r.desynced }, func() Difference { return r.hostStuck(frames) })
 }
 
 // passSync lets the host's player run on to the next point.
@@ -76,17 +77,17 @@ func (r *matchReplay) syncAtHalt(e *event) {
 	r.halt = nil
 }
 
-func (r *matchReplay) syncBeforeDrop(leaver *guest, e *event, index int) {
+func (r *matchReplay) syncBeforeDrop(leaver *guest, e *event) {
 	if !r.syncing() {
 		return
 	}
 	t := &r.tracks[leaver.id]
-	frames, known := r.dropFrames(t, leaver.id, index)
+	frames, known := r.dropFrames(t, leaver.id, e.name() == "DROPPED")
 	if !known {
 		r.syncAtEnd(e) // the capture ends with the leaver's own connection
 		return
 	}
-	if r.dropping || r.leavers > 0 {
+	if r.leavers > 0 {
 		frames = r.syncs[len(r.syncs)-1] // the player is paused already
 	}
 	r.syncs = append(r.syncs, frames)
@@ -98,13 +99,8 @@ func (r *matchReplay) syncBeforeDrop(leaver *guest, e *event, index int) {
 
 // dropFrames finds how many frames the recorded host had run at a drop: from its
 // DROP_ACK, or else from what the server concluded.
-func (r *matchReplay) dropFrames(t *track, leaver int, index int) (frames int64, known bool) {
-	begun := false
-	for _, e := range r.events[index:] {
-		if !e.tcp {
-			continue
-		}
-		message := controlOf(e)
+func (r *matchReplay) dropFrames(t *track, leaver int, begun bool) (frames int64, known bool) {
+	for e, message := range r.restOfDrop() {
 		frame, about := message.Frame.Unwrap(r.seenFrame), int(message.ID) == leaver
 		switch {
 		case message.Type == postal.Dropped && about:
@@ -136,9 +132,9 @@ func (r *matchReplay) syncAtEnd(e *event) {
 	if r.syncing() && r.leavers == 0 {
 		frames := int64(len(r.tracks[r.hostID].entries)) - 1 - r.lag
 		if r.halt != nil || r.phase == lockstep.Loading {
-			frames = min(frames, *cmp.Or(r.halt, new(r.whole-1))+1)
+			frames = min(frames, *cmp.Or(r.halt, new(r.complete-1))+1)
 		}
-		r.syncs = append(r.syncs, max(r.covered(frames), 0))
+		r.syncs = append(r.syncs, max(r.covered(frames), r.promised))
 		r.bringTo(frames, e)
 	}
 	r.ended = true

@@ -17,7 +17,7 @@ import (
 const (
 	// maxRecording bounds the memory that a capture's game traffic may take.
 	maxRecording = 1 << 30
-	eventSize    = 176
+	eventSize    = 192
 )
 
 type eventKind uint8
@@ -42,6 +42,8 @@ type event struct {
 	from, to        int
 	frame           int64
 	reply           *event // the first event that it caused, if that is known
+	overtaker       *event // an event that the server got to first
+	place           int    // in the order of the script
 }
 
 func (e *event) name() string {
@@ -58,40 +60,56 @@ type recordedMap struct {
 	data []byte
 }
 
+type garbage struct {
+	packet int64
+	from   netip.AddrPort
+	data   []byte
+}
+
 type recording struct {
-	report *report.Report
-	events map[int][]*event // by session ID
-	maps   map[int][]recordedMap
+	report  *report.Report
+	events  map[int][]*event // by session ID
+	maps    map[int][]recordedMap
+	garbage map[int][]garbage
 	// browses are kept apart until their replies say which match they belong to.
 	browses map[int64]*event
 	sliced  map[int64]bool // packets
-	flawed  map[int]string // sessions that the capture did not hold whole
+	flawed  map[int]bool   // sessions with sliced packets
 	drops   []int64        // packets before which the capture missed some
+	end     time.Duration  // of the capture
 	size    int
+	batch   *capture.Batch // that the analyzer is working on
 }
 
 func load(ctx context.Context, source capture.Source) (*recording, error) {
-	r := &recording{events: map[int][]*event{}, maps: map[int][]recordedMap{}, browses: map[int64]*event{}, sliced: map[int64]bool{}, flawed: map[int]string{}}
+	r := &recording{
+		events: map[int][]*event{}, maps: map[int][]recordedMap{}, garbage: map[int][]garbage{},
+		browses: map[int64]*event{}, sliced: map[int64]bool{}, flawed: map[int]bool{},
+	}
 	analyzer := dissector.NewAnalyzer(dissector.Options{
-		OnMessage: r.addMessage, OnConnection: r.addConnection, OnPacket: r.claim,
+		OnMessage: r.addMessage, OnConnection: r.addConnection, OnPacket: r.claim, OnFinding: r.addGarbage,
 		OnMap: func(session int, transfer report.Transfer, data []byte) {
 			r.maps[session], r.size = append(r.maps[session], recordedMap{transfer, data}), r.size+len(data)
 		},
 	})
+	var clock capture.Clock
 	err := capture.Each(ctx, source, func(batch *capture.Batch) error {
 		for i := range batch.Packets {
+			clock.Advance(batch.Packets[i].Number, batch.Packets[i].Time)
 			if number := batch.Packets[i].Number; batch.Segments[i].Missing > 0 {
 				r.sliced[number], r.size = true, r.size+16
 			} else if batch.Packets[i].Dropped > 0 {
 				r.drops = append(r.drops, number)
 			}
 		}
-		if analyzer.Add(batch); r.size > maxRecording {
+		r.batch = batch
+		analyzer.Add(batch)
+		if r.batch = nil; r.size > maxRecording {
 			return fmt.Errorf("the game traffic takes more than %d MiB; cut out a session with playtap cut", maxRecording>>20)
 		}
 		return nil
 	})
-	r.report = analyzer.Finish()
+	r.report, r.end = analyzer.Finish(), clock.Now.Clock
 	return r, err
 }
 
@@ -135,121 +153,23 @@ func (r *recording) addConnection(c dissector.Connection) {
 	r.events[c.Session], r.size = append(r.events[c.Session], e), r.size+eventSize
 }
 
+// addGarbage keeps a packet that holds no valid OpenCity frame. Which end sent it
+// is settled once the session is known.
+func (r *recording) addGarbage(session int, finding report.Finding) {
+	if finding.Code != report.ProtocolMalformed || r.batch == nil {
+		return
+	}
+	byNumber := func(p capture.Packet, number int64) int { return cmp.Compare(p.Number, number) }
+	if i, found := slices.BinarySearchFunc(r.batch.Packets, finding.Packet, byNumber); found {
+		segment := &r.batch.Segments[i]
+		r.garbage[session] = append(r.garbage[session], garbage{finding.Packet, segment.Flow.Src.AddrPort(), slices.Clone(segment.Payload)})
+		r.size += len(segment.Payload)
+	}
+}
+
 func (r *recording) claim(session int, packet int64) {
 	if r.sliced[packet] {
-		r.flawed[session] = "a short snap length cut its packets"
+		r.flawed[session] = true
 	}
 	r.addBrowse(session, packet)
-}
-
-// group is the sessions that shared a server, with their events in order.
-type group struct {
-	protocol report.Protocol
-	server   netip.AddrPort
-	members  map[int]*member // by session ID
-	order    []*member
-	events   []*event
-	end      time.Duration // of the capture
-}
-
-type member struct {
-	*report.Session
-	result *Session
-	maps   []recordedMap
-}
-
-func (r *recording) groups(result *Result, only report.Protocol) (groups []*group) {
-	type key struct {
-		protocol report.Protocol
-		server   string
-	}
-	shared := map[key]*group{}
-	for i, session := range r.report.Sessions {
-		if result.Sessions[i].Reason = r.obstacle(session, only); result.Sessions[i].Reason != "" {
-			continue
-		}
-		g := shared[key{session.Protocol, session.Server}]
-		if g == nil || session.Postal != nil {
-			g = &group{protocol: session.Protocol, server: netip.MustParseAddrPort(session.Server), members: map[int]*member{}}
-			g.end = time.Duration(*cmp.Or(r.report.Duration, new(0.0)) * float64(time.Second))
-			shared[key{session.Protocol, session.Server}], groups = g, append(groups, g)
-		}
-		m := &member{session, result.Sessions[i], r.maps[session.ID]}
-		g.members[session.ID], g.order, g.events = m, append(g.order, m), append(g.events, r.events[session.ID]...)
-	}
-	for _, g := range groups {
-		slices.SortStableFunc(g.events, func(a, b *event) int { return cmp.Compare(a.at.Packet, b.at.Packet) })
-	}
-	return groups
-}
-
-// obstacle says why a session cannot be replayed, if it cannot.
-func (r *recording) obstacle(session *report.Session, only report.Protocol) string {
-	if only != "" && session.Protocol != only {
-		return "only " + string(only) + " sessions were asked for"
-	}
-	if flaw := r.flawed[session.ID]; flaw != "" {
-		return flaw
-	}
-	for _, finding := range session.Findings {
-		switch finding.Code {
-		case report.CaptureMidstream:
-			return "it starts midway, so the server's state is unknown"
-		case report.CaptureGap:
-			return "the capture lacks some of its TCP bytes"
-		case report.ProtocolMalformed:
-			return "it holds bytes that are no valid message"
-		}
-	}
-	if next, _ := slices.BinarySearch(r.drops, session.FirstPacket+1); next < len(r.drops) && r.drops[next] <= session.LastPacket {
-		return "the capturing machine dropped packets during it"
-	}
-	switch {
-	case session.OpenCity != nil && slices.ContainsFunc(session.Transfers, func(t report.Transfer) bool { return t.Upload }):
-		return "the server fetches a map from the client, which replay cannot make it do"
-	case session.Server == "" || len(r.events[session.ID]) == 0:
-		return "the capture holds none of its messages"
-	}
-	return ""
-}
-
-// answerWindow is how soon an answer must follow for its request to be moved.
-const answerWindow = 500 * time.Millisecond
-
-// serialise moves each request down to just before its first answer. Requests
-// that crossed on the wire then reach the server in the order in which the
-// recorded server took them, because each waits for the answers before it.
-func serialise(events []*event) []*event {
-	type sender struct {
-		tcp     bool
-		address netip.AddrPort
-	}
-	place, latest := make(map[*event]int, len(events)), map[sender]int{}
-	for i, e := range events {
-		place[e] = 2*i + 1
-	}
-	for _, e := range events {
-		if e.fromServer || e.peer() {
-			continue
-		}
-		if e.reply != nil && e.reply.at.Clock-e.at.Clock < answerWindow {
-			place[e] = max(place[e], place[e.reply]-1)
-		}
-		who := sender{e.tcp, e.client}
-		place[e] = max(place[e], latest[who])
-		latest[who] = place[e]
-	}
-	sorted := slices.Clone(events)
-	slices.SortStableFunc(sorted, func(a, b *event) int { return place[a] - place[b] })
-	return sorted
-}
-
-// soonAfter yields the events after index i that are within a window of it.
-func soonAfter(events []*event, i int, window time.Duration) []*event {
-	const most = 4096
-	rest := events[i+1 : min(len(events), i+1+most)]
-	if end := slices.IndexFunc(rest, func(e *event) bool { return e.at.Clock-events[i].at.Clock > window }); end >= 0 {
-		return rest[:end]
-	}
-	return rest
 }

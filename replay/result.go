@@ -60,7 +60,7 @@ type Session struct {
 	Exchange []string `json:"exchange,omitempty"`
 	// Taken lists what the server was given from the recording, and so was not tested.
 	Taken     []string `json:"taken,omitempty"`
-	StandIns  []string `json:"stand_ins,omitempty"`
+	StandIns  []string `json:"stand_ins,omitempty"` // the absent clients that the replay played
 	KnownBugs []string `json:"known_bugs,omitempty"`
 	Unchecked []string `json:"unchecked,omitempty"` // what this way of replaying cannot check
 }
@@ -95,7 +95,7 @@ func (d Difference) String() string {
 	case Missing:
 		return fmt.Sprintf("packet %d: %s to %s is missing: got %s", d.Packet, d.Message, d.To, d.Got)
 	case Extra:
-		return fmt.Sprintf("after packet %d: extra %s to %s", d.Packet, d.Message, d.To)
+		return fmt.Sprintf("after packet %d: extra %s to %s: got %s", d.Packet, d.Message, d.To, d.Got)
 	}
 	return fmt.Sprintf("packet %d: %s to %s: %s: want %s, got %s", d.Packet, d.Message, d.To, d.Field, d.Want, d.Got)
 }

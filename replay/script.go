@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"playtap/dissector/field"
-	"playtap/replay/machine"
 )
 
 // step is one line of a script: something to do, to wait for, or to expect.
@@ -15,10 +14,10 @@ type step struct {
 	client *client // whom it concerns, if anyone
 
 	act func() error
-	// ready, if set, holds act back until it reports true. stuck says what it
-	// means if that never happens.
+	// ready, if set, holds act back until it reports true. If that never happens,
+	// stuck reports the difference.
 	ready func() bool
-	stuck func() Difference
+	stuck func()
 	// after and gap keep a distance from an earlier step whatever the speed, for
 	// a rule that the server times. With exact, the distance is all that counts.
 	after *step
@@ -39,13 +38,15 @@ type answer struct {
 	step *step
 	// cause is a step that must have been taken before the answer may come.
 	cause *step
+	// behind is the last step of any client before it.
+	behind *step
 	// floating answers come from a timer or an operator, so their place among the
 	// connection's other answers is not fixed.
 	floating bool
-	// operator names the action that a target's operator must take for it.
-	operator string
+	// operator is what a target's operator must do for it.
+	operator *action
 	optional bool
-	partial  bool // the capture ends inside it
+	partial  bool // only its start was recorded
 	// due, if set, gives the time at which it is expected, instead of the recording.
 	due func() time.Duration
 	// onMatch runs when a message has been taken for it.
@@ -53,6 +54,15 @@ type answer struct {
 	// onMissing, if set, words the difference.
 	onMissing func(*Difference)
 }
+
+// action is shared by all the answers that one action of an operator causes.
+type action struct {
+	what string
+	said bool // the operator has been asked for it, or has taken it unasked
+}
+
+// isNext reports whether no client has anything left to send before the answer.
+func (a *answer) isNext() bool { return a.behind == nil || a.behind.done }
 
 // message is a recorded or a received one. A close has no layout.
 type message struct {
@@ -69,44 +79,18 @@ func (m message) name() string {
 	return m.layout.Name
 }
 
-// client is one connection, or one UDP conversation, that the replay plays.
-type client struct {
-	name    string
-	session *Session // nil for a stand-in, whose answers are not compared
-	path    machine.Path
-	open    bool
-	receive func([]byte)
-	// compare lists how a message differs from the recorded one of the same name.
-	compare func(want, got message) []Difference
-
-	steps    []*step // its own that are not done yet, answers included
-	expected []*answer
-	floating []*answer
-	history  []exchanged
-	packet   int64 // the latest recorded one that has been passed
-	// lenient clients are compared no further: an answer went missing, or the rest
-	// of the recording cannot be re-enacted.
-	lenient bool
-	// closesAt is when the recorded connection ended, or the capture did.
-	closesAt time.Duration
-}
-
-type exchanged struct {
-	message
-	sent   bool
-	packet int64
-}
-
 // script collects steps.
 type script struct {
-	steps   []*step
-	clients []*client
+	steps      []*step
+	clients    []*client
+	end        time.Duration // of the capture
+	lastAction *step         // of a client
 	// abrupt ends the run with the last step, without waiting for extra answers.
 	abrupt bool
 }
 
 func (s *script) newClient(name string, session *Session) *client {
-	c := &client{name: name, session: session}
+	c := &client{name: name, session: session, floating: map[string][]*answer{}, leavesAt: s.end, watchedUntil: s.end}
 	s.clients = append(s.clients, c)
 	return c
 }
@@ -116,6 +100,9 @@ func (s *script) add(e *event, c *client, next *step) *step {
 	if s.steps = append(s.steps, next); c != nil {
 		c.steps = append(c.steps, next)
 	}
+	if c != nil && next.answer == nil {
+		s.lastAction = next
+	}
 	return next
 }
 
@@ -124,14 +111,9 @@ func (s *script) do(e *event, c *client, act func()) *step {
 	return s.add(e, c, &step{act: func() error { act(); return nil }})
 }
 
-// await adds a step that only waits.
-func (s *script) await(e *event, ready func() bool, stuck func() Difference) *step {
-	return s.add(e, nil, &step{ready: ready, stuck: stuck})
-}
-
 func (s *script) expect(e *event, c *client, a *answer) *answer {
-	if a.step = s.add(e, c, &step{answer: a}); a.floating {
-		c.floating = append(c.floating, a)
+	if a.step, a.behind = s.add(e, c, &step{answer: a}), s.lastAction; a.floating {
+		c.floating[a.name()] = append(c.floating[a.name()], a)
 	} else {
 		c.expected = append(c.expected, a)
 	}
@@ -139,14 +121,3 @@ func (s *script) expect(e *event, c *client, a *answer) *answer {
 }
 
 func messageOf(e *event) message { return message{e.layout, e.data} }
-
-// nextStep is the client's first step that is not done.
-func (c *client) nextStep() *step {
-	for len(c.steps) > 0 && c.steps[0].done {
-		c.steps = c.steps[1:]
-	}
-	if len(c.steps) == 0 {
-		return nil
-	}
-	return c.steps[0]
-}

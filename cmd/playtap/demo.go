@@ -28,7 +28,7 @@ func demoCommand() *cobra.Command {
 func demo(ctx context.Context) error {
 	style := text.Style{Color: wantsColor(os.Stdout)}
 	say := func(comment, command string) {
-		fmt.Printf("%s\n%s\n\n", style.Paint(text.Faint, "# "+comment), style.Paint(text.Bold, "$ playtap "+command))
+		fmt.Printf("%s\n%s\n", style.Paint(text.Faint, "# "+comment), style.Paint(text.Bold, "$ playtap "+command))
 	}
 	const stall = "postal/stall3.pcap"
 	say("Three people play POSTAL, and the game freezes. Why?", "analyze "+stall)
@@ -44,36 +44,34 @@ func demo(ctx context.Context) error {
 	if err := text.Report(os.Stdout, analysis, style); err != nil {
 		return err
 	}
-	for _, part := range []struct{ comment, file string }{
-		{"The same capture as a test of the built-in POSTAL host.", stall},
-		{"Two OpenCity clients, with 35 s of keepalives on a virtual clock.", "opencity/clean-udp.pcap"},
-		{"The real OpenCity game: one copy is accepted and a second refused.", "opencity/real-refused.pcap"},
-		{"Here the recorded server made four mistakes, so a correct one diverges.", "opencity/faults-udp.pcap"},
+	for _, part := range []struct {
+		comment, flags, file string
+		options              replay.Options
+	}{
+		{"The same capture as a test of the built-in POSTAL host.", "", stall, replay.Options{}},
+		{"Two OpenCity clients. Their 35 s of keepalives take no time.", "", "opencity/clean-udp.pcap", replay.Options{}},
+		{"A failing test: the real game's server has one seat, and ours is given two.", "--capacity 2 ", "opencity/real-refused.pcap",
+			replay.Options{Server: replay.ServerSettings{Capacity: 2}}},
 	} {
 		fmt.Println()
-		say(part.comment, "replay "+part.file)
-		if err := demoReplay(ctx, part.file, style); err != nil {
+		say(part.comment, "replay "+part.flags+part.file)
+		if err := demoReplay(ctx, part.file, part.options, style); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func demoReplay(ctx context.Context, file string, style text.Style) error {
+func demoReplay(ctx context.Context, file string, options replay.Options, style text.Style) error {
 	source, err := embedded(file)
 	if err != nil {
 		return err
 	}
-	result, err := replay.Run(ctx, source, replay.Options{})
+	result, err := replay.Run(ctx, source, options)
 	if err != nil {
 		return err
 	}
-	result.File = file
-	if err := text.Replay(os.Stdout, result, style, true); err != nil {
-		return err
-	}
-	_, err = fmt.Println(text.Tally([]text.Outcome{{Result: result}}).Line(style))
-	return err
+	return text.Replay(os.Stdout, result, style, true)
 }
 
 func embedded(name string) (capture.Source, error) {

@@ -34,7 +34,8 @@ recorded ones. By default the server is the built-in one on a virtual clock, so 
 minute of recording takes milliseconds. --target tests a server of your own.
 Nothing is ever sent to an address that comes from a capture.
 
-Exit status: 0 all matched, 1 a session diverged, 2 nothing could be replayed.`,
+Exit status: 0 no session diverged, 1 one did, 2 the replay could not be done or
+finished, or every session was skipped.`,
 		Example: `  playtap replay match.pcap
   playtap replay --target 127.0.0.1:48879 --junit report.xml captures/
   playtap replay --loss 10% --jitter 40ms --seed 7 match.pcap
@@ -122,8 +123,8 @@ func (f *replayFlags) run(command *cobra.Command, args []string) error {
 }
 
 func (f *replayFlags) conclude(totals text.Totals, style text.Style) error {
-	if f.format == "text" && totals.Files > totals.Failed {
-		fmt.Println(totals.Line(style))
+	if f.format == "text" && totals.Against != "" {
+		fmt.Println(totals.Summary(style))
 	}
 	switch {
 	case totals.Failed > 0:

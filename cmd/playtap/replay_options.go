@@ -68,11 +68,8 @@ func (f *replayOptionFlags) options(command *cobra.Command) (replay.Options, err
 	if command.Flags().Changed("speed") && f.target == "" && !f.Sockets {
 		warn("--speed has no effect on the virtual clock; add --sockets or --target for real time")
 	}
-	number, percent := strings.CutSuffix(f.loss, "%")
-	if options.Impair.Loss, err = strconv.ParseFloat(number, 64); err != nil {
+	if options.Impair.Loss, err = parseShare(f.loss); err != nil {
 		return options, usageError(command, "--loss takes a share such as 5%% or 0.05")
-	} else if percent || options.Impair.Loss > 1 {
-		options.Impair.Loss /= 100
 	}
 	if err := f.serverSettings(command, &options.Server); err != nil {
 		return options, err
@@ -81,6 +78,16 @@ func (f *replayOptionFlags) options(command *cobra.Command) (replay.Options, err
 		return options, usageError(command, "%v", err)
 	}
 	return options, nil
+}
+
+// parseShare takes a number above 1 for a percentage, even without its sign.
+func parseShare(text string) (float64, error) {
+	number, percent := strings.CutSuffix(text, "%")
+	share, err := strconv.ParseFloat(number, 64)
+	if percent || share > 1 {
+		share /= 100
+	}
+	return share, err
 }
 
 func (f *replayOptionFlags) serverSettings(command *cobra.Command, settings *replay.ServerSettings) (err error) {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"playtap/internal/safe"
 	"playtap/replay"
 )
 
@@ -21,7 +22,11 @@ func Check(tb testing.TB, path string, options replay.Options) *replay.Result {
 	for _, session := range result.Sessions {
 		switch session.Verdict {
 		case replay.Diverged:
-			tb.Errorf("%s: session %d diverged: %s\n\t%s", path, session.Number, session.Reason, strings.Join(session.Exchange, "\n\t"))
+			lines := append([]string{session.Reason}, session.Exchange...)
+			for i := range lines {
+				lines[i] = safe.Text(lines[i])
+			}
+			tb.Errorf("%s: session %d diverged: %s", path, session.Number, strings.Join(lines, "\n\t"))
 		case replay.Skipped:
 			tb.Logf("%s: session %d skipped: %s", path, session.Number, session.Reason)
 		}

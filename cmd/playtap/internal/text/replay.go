@@ -2,26 +2,29 @@ package text
 
 import (
 	"bufio"
-	"cmp"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 
+	"playtap/dissector/report"
 	"playtap/internal/prose"
 	"playtap/internal/safe"
 	"playtap/replay"
 )
 
-// shownDifferences is how many differences follow the first.
-const shownDifferences = 4
+const (
+	shownDifferences = 4  // after the first
+	shownRemarks     = 16 // of each kind
+)
 
 // Replay writes the verdicts for one capture. brief sums up those that match in
 // one line.
 func Replay(out io.Writer, r *replay.Result, style Style, brief bool) error {
 	p := &page{Writer: bufio.NewWriter(out), Style: style}
-	against := map[string]string{"virtual": "the built-in server on a virtual clock", "sockets": "the built-in server on loopback"}[r.Against]
-	p.paragraph(0, Bold, r.File+", against "+cmp.Or(against, r.Against))
+	if r.File != "" {
+		p.WriteString(p.Paint(Bold, safe.Text(r.File)) + "\n") // whole, so that it can be copied
+	}
 	matches := slices.DeleteFunc(slices.Clone(r.Sessions), func(s *replay.Session) bool { return s.Verdict != replay.Match })
 	if brief = brief && len(matches) > 1 || len(matches) > maxSessions; brief {
 		p.verdict(replay.Match, prose.Count(len(matches), "session")+", "+compared(matches...))
@@ -33,8 +36,7 @@ func Replay(out io.Writer, r *replay.Result, style Style, brief bool) error {
 		case s.Verdict == replay.Diverged:
 			p.verdict(s.Verdict, name)
 			for _, line := range Divergence(s) {
-				text := strings.TrimLeft(line, " ")
-				p.paragraph(4+len(line)-len(text), Plain, text)
+				p.hanging(line)
 			}
 		case !brief:
 			p.verdict(s.Verdict, name+": "+compared(s))
@@ -47,7 +49,8 @@ func Replay(out io.Writer, r *replay.Result, style Style, brief bool) error {
 		p.paragraph(2, Faint, remark)
 	}
 	if l := r.Lateness; l != nil {
-		p.paragraph(2, Faint, fmt.Sprintf("Pace: %s were %.2f ms late on average, %.2f ms at most and %.2f ms at the end.", prose.Count(l.Steps, "step"), l.MeanMS, l.MaxMS, l.LastMS))
+		const pace = "Lateness of %s: mean %.2f ms, worst %.2f ms, last %.2f ms."
+		p.paragraph(2, Faint, fmt.Sprintf(pace, prose.Count(l.Steps, "step"), l.MeanMS, l.MaxMS, l.LastMS))
 	}
 	return p.Flush()
 }
@@ -62,14 +65,30 @@ func (p *page) verdict(verdict replay.Verdict, text string) {
 	}
 }
 
+// hanging writes a line of a divergence. Where it wraps, the rest stays clear of
+// the "want", "sent" or "got" that an indented line starts with.
+func (p *page) hanging(line string) {
+	label := "    "
+	if strings.HasPrefix(line, " ") {
+		const size = len("  want ")
+		label, line = label+line[:size], line[size:]
+	}
+	for _, part := range Wrap(safe.Text(line), Width-len(label)) {
+		p.WriteString(label + part + "\n")
+		label = strings.Repeat(" ", len(label))
+	}
+}
+
 func sessionName(s *replay.Session) string {
 	switch {
+	case s.Protocol == report.ProtocolLegacy:
+		return "legacy OpenCity client " + s.Client
 	case s.Client != "":
-		return string(s.Protocol) + " client " + s.Client
+		return "OpenCity client " + s.Client
 	case s.HostName != "":
-		return `POSTAL match "` + s.HostName + `"`
+		return `POSTAL "` + s.HostName + `"`
 	}
-	return "POSTAL match"
+	return "POSTAL"
 }
 
 func compared(sessions ...*replay.Session) string {
@@ -78,7 +97,7 @@ func compared(sessions ...*replay.Session) string {
 		answers, frames = answers+s.Compared, frames+s.Frames
 	}
 	if frames > 0 {
-		return prose.Count(answers, "answer") + " and " + prose.Count(frames, "frame")
+		return prose.Count(answers, "answer") + ", " + prose.Count(frames, "frame")
 	}
 	return prose.Count(answers, "answer")
 }
@@ -91,9 +110,15 @@ func Divergence(s *replay.Session) []string {
 	case replay.Extra:
 		lines[0] = fmt.Sprintf("After packet %d: an extra %s to %s", first.Packet, first.Message, first.To)
 	case replay.Different:
-		lines[0] += first.Field + " differs"
+		if first.Field == "message" {
+			lines[0] += "another message came"
+		} else {
+			lines[0] += first.Field + " differs"
+		}
+	case replay.Missing:
+		lines[0] += "missing"
 	default:
-		lines[0] += string(first.Kind)
+		lines[0] += "too " + string(first.Kind)
 	}
 	lines = append(lines, "  want "+first.Want, "  got  "+first.Got)
 	if len(s.Exchange) > 0 {
@@ -114,67 +139,32 @@ func Divergence(s *replay.Session) []string {
 
 // remarks says what the verdicts rest on.
 func remarks(sessions ...*replay.Session) (lines []string) {
+	clauses := func(items []string) string { return strings.Join(items, "; ") }
 	for _, kind := range []struct {
 		label string
+		join  func([]string) string
 		items func(*replay.Session) []string
 	}{
-		{"Taken from the recording", func(s *replay.Session) []string { return s.Taken }},
-		{"Stand-ins", func(s *replay.Session) []string { return s.StandIns }},
-		{"Known bugs of the game", func(s *replay.Session) []string { return s.KnownBugs }},
-		{"Not checked", func(s *replay.Session) []string { return s.Unchecked }},
+		{"Taken from the recording: ", clauses, func(s *replay.Session) []string { return s.Taken }},
+		{"Stand-ins played ", prose.List, func(s *replay.Session) []string { return s.StandIns }},
+		{"Known bugs of the game: ", clauses, func(s *replay.Session) []string { return s.KnownBugs }},
+		{"Not checked: ", clauses, func(s *replay.Session) []string { return s.Unchecked }},
 	} {
 		var items []string
+		seen := map[string]bool{}
 		for _, s := range sessions {
 			for _, item := range kind.items(s) {
-				if len(items) < 2*maxRows && !slices.Contains(items, item) {
-					items = append(items, item)
+				if !seen[item] {
+					items, seen[item] = append(items, item), true
 				}
 			}
 		}
+		if more := len(items) - shownRemarks; more > 1 {
+			items = append(items[:shownRemarks], prose.Number(more)+" more")
+		}
 		if len(items) > 0 {
-			lines = append(lines, kind.label+": "+strings.Join(items, "; ")+".")
+			lines = append(lines, kind.label+kind.join(items)+".")
 		}
 	}
 	return lines
-}
-
-// Outcome is what became of one capture. Result is nil if it could not be replayed.
-type Outcome struct {
-	File   string
-	Result *replay.Result
-	Err    error
-}
-
-// Totals count files, and sessions by verdict.
-type Totals struct{ Files, Failed, Matched, Diverged, Skipped, Compared int }
-
-// Tally sums up outcomes.
-func Tally(outcomes []Outcome) (t Totals) {
-	for _, outcome := range outcomes {
-		if t.Files++; outcome.Err != nil {
-			t.Failed++
-		}
-		if r := outcome.Result; r != nil {
-			t.Matched, t.Diverged, t.Skipped = t.Matched+r.Count(replay.Match), t.Diverged+r.Count(replay.Diverged), t.Skipped+r.Count(replay.Skipped)
-			for _, s := range r.Sessions {
-				t.Compared += s.Compared
-			}
-		}
-	}
-	return t
-}
-
-// Line is the summary that ends a replay.
-func (t Totals) Line(style Style) string {
-	line := fmt.Sprintf("%d matched, %d diverged, %d skipped; %s compared", t.Matched, t.Diverged, t.Skipped, prose.Count(t.Compared, "answer"))
-	if t.Files > 1 {
-		line += " in " + prose.Count(t.Files, "file")
-	}
-	if t.Failed > 0 {
-		line += fmt.Sprintf(" (%d not finished)", t.Failed)
-	}
-	if t.Diverged > 0 || t.Failed > 0 || t.Matched == 0 {
-		return style.Paint(Red, line+".")
-	}
-	return style.Paint(Green, line+".")
 }
