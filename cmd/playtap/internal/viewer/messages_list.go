@@ -101,7 +101,7 @@ func (p *messagesPage) drawRow(line area, row listRow) {
 	if line.put(1, 0, p.severity(row.severity), severityGlyph(row.severity)); row.severity == 0 && row.afterLoss {
 		line.put(1, 0, p.red.Bold(true), lossGlyph)
 	}
-	x := 2
+	x := 3
 	for column, cell := range row.cells {
 		switch width := p.widths[column]; {
 		case column == sessionColumn && (len(p.state.Sessions) < 2 || p.selection.session != 0):

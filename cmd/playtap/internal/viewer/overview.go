@@ -50,8 +50,11 @@ func (p *overviewPage) draw(a area) {
 	} else if len(s.Sessions) == 0 || summary.Aborted(s.Report) > 0 {
 		style = p.bold
 	}
-	y := min(a.height/24, 1)
-	y = a.columns(0, a.width-1).paragraph(1, y, style, s.Verdict)
+	verdict := s.Verdict
+	if !s.Done || s.Err != nil {
+		verdict = "So far: " + verdict
+	}
+	y := a.columns(0, a.width-1).paragraph(1, min(a.height/24, 1), style, verdict)
 	if len(s.Sessions) == 0 {
 		y = a.paragraph(1, y, p.plain, summary.Contents(s.Report))
 	}

@@ -63,7 +63,7 @@ func (v *viewer) edit(event *tcell.EventKey) {
 	case tcell.KeyDelete, tcell.KeyCtrlD:
 		p.replace(p.cursor, min(p.cursor+1, len(p.typed)), "")
 	case tcell.KeyCtrlU:
-		p.replace(0, p.cursor, "")
+		p.replace(0, len(p.typed), "")
 	case tcell.KeyCtrlK:
 		p.replace(p.cursor, len(p.typed), "")
 	case tcell.KeyCtrlW:

@@ -12,8 +12,7 @@ import (
 
 const (
 	axisRows    = 2
-	readoutRows = 3
-	maxLaneRows = 5
+	maxLaneRows = 8
 	tickSpacing = 9 // columns, at least
 )
 
@@ -36,7 +35,7 @@ func (p *timelinePage) draw(a area) {
 		title = fmt.Sprintf("OpenCity server %s: %s", s.Server, prose.Count(len(c.lanes), "client"))
 	}
 	a.put(1, 0, p.bold, title)
-	legend := p.legend(s.Postal != nil, a.width)
+	legend, readoutRows := p.legend(s.Postal != nil, a.width), clamp(a.height/6, 3, 8)
 	plot := a.rows(1, a.height-1-readoutRows-len(legend))
 	p.drawAxis(plot.columns(c.labels, c.columns), c)
 	p.drawLanes(plot.below(axisRows), c)
@@ -167,17 +166,23 @@ func (p *timelinePage) drawReadout(a area, c *chart) {
 	x := a.put(1, 0, p.bold, fmt.Sprintf(" %s at %.*f s ", l.Label, decimals, p.at.Seconds()))
 	a.put(x, 0, p.plain, " "+joined(prose.Count(bucket.Messages, "message"), counted(bucket.Missing, "missing round"),
 		counted(bucket.Requests, "request"), frame, transferred)+" ")
-	y := 1
+	p.drawMarkTexts(a.below(1), marks)
+}
+
+// drawMarkTexts wraps a text only into rows that the later ones do not need.
+func (p *timelinePage) drawMarkTexts(a area, marks []timeline.Mark) {
 	for i, mark := range marks {
 		glyph, style, _ := p.look(mark)
-		a.put(1, y, style, glyph)
-		if y < a.height-1 && i == len(marks)-1 {
-			a.paragraph(3, y, p.plain, mark.Text)
-		} else if more := len(marks) - i - 1; y == a.height-1 && more > 0 {
-			a.columns(0, a.putRight(a.width, y, p.faint, fmt.Sprintf(" +%d more", more))).put(3, y, p.plain, mark.Text)
-		} else {
-			a.put(3, y, p.plain, mark.Text)
+		a.put(1, 0, style, glyph)
+		more, rows := len(marks)-i-1, len(wrap(mark.Text, a.width-3))
+		switch {
+		case rows+more <= a.height:
+			a = a.below(a.paragraph(3, 0, p.plain, mark.Text))
+			continue
+		case a.height == 1 && more > 0:
+			a = a.columns(0, a.putRight(a.width, 0, p.faint, fmt.Sprintf(" +%d more", more)))
 		}
-		y++
+		a.put(3, 0, p.plain, mark.Text)
+		a = a.below(1)
 	}
 }

@@ -149,6 +149,11 @@ func (v *viewer) receive(state *index.State) {
 	if v.latest = state; !v.paused {
 		v.state = state
 	}
+	if v.live() && v.current != timelineID {
+		// An old chart would keep its whole history in memory.
+		v.timeline.job.stop()
+		v.timeline.chart, v.timeline.ordered = nil, order{}
+	}
 	if state.Err != nil {
 		v.fail("Reading stopped: %v", state.Err)
 	}
