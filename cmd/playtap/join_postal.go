@@ -1,8 +1,8 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"net/netip"
@@ -22,6 +22,8 @@ const (
 	// leavePause lets the others run the frames that a leaving bot has run. If it
 	// left at once, its last inputs might not count for them.
 	leavePause = 250 * time.Millisecond
+	// leaveInterval keeps the bots' drops apart. The game's host hangs if they overlap.
+	leaveInterval = 50 * time.Millisecond
 	// checkpoint is the step of the frames at which players that stop at slightly
 	// different frames can compare their hashes.
 	checkpoint = 50
@@ -102,15 +104,20 @@ func (f *joinPostalFlags) run(command *cobra.Command, args []string) error {
 	if err == nil {
 		f.play(ctx, network, bots)
 	}
-	network.Do(func() {
-		for i, bot := range bots {
+	for i, bot := range bots {
+		var staying bool
+		network.Do(func() {
+			staying = !bot.Done()
 			if bot.Leave(); bot.Err() != nil {
 				warn("%s: %v", names[i], bot.Err())
-				err = errors.Join(err, jobFailed)
+				err = cmp.Or(err, error(jobFailed))
 			}
+		})
+		if staying && i < len(bots)-1 {
+			time.Sleep(leaveInterval)
 		}
-		printHashes(names, bots)
-	})
+	}
+	network.Do(func() { printHashes(names, bots) })
 	return err
 }
 
@@ -124,7 +131,9 @@ func (f *joinPostalFlags) start(command *cobra.Command, network *machine.Sockets
 		if err != nil {
 			return names, bots, err
 		}
-		config.Server, config.Color, config.Log = server, uint8(i+1)%8, eventLog()
+		if config.Server, config.Color = server, uint8(i+1)%8; i == 0 {
+			config.Log = eventLog() // the others would only repeat it
+		}
 		bot := lockstep.NewPlayer(config)
 		if f.frames > 0 {
 			bot.Limit(f.frames)
@@ -185,7 +194,7 @@ func printHashes(names []string, players []*lockstep.Player) {
 		hash, _ := player.Hash(player.Frame())
 		line := fmt.Sprintf("%s (id %d) ran %d frames, hash %016x", safe.Text(names[i]), player.ID(), player.Frame(), hash)
 		if hash, known := player.Hash(common); known && common > 0 && common != player.Frame() {
-			line += fmt.Sprintf("; after %d, %016x", common, hash)
+			line += fmt.Sprintf(" (at frame %d, %016x)", common, hash)
 		}
 		fmt.Println(line)
 	}
