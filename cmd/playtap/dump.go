@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 
@@ -68,12 +67,9 @@ func (f *dumpFlags) run(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	selection, err := filter.Compile(f.filter)
-	if mistake, ok := errors.AsType[*filter.Error](err); ok {
-		shown, pointer := mistake.Caret(f.filter)
-		warn("bad filter: %v", mistake)
-		fmt.Fprintf(os.Stderr, "  %s\n  %s\n", shown, pointer)
-		return jobFailed
+	selection, err := compileFilter(f.filter)
+	if err != nil {
+		return err
 	}
 	d := &dumper{filter: selection, limit: f.count, needsReport: selection.NeedsReport(), needsFindings: selection.NeedsFindings()}
 	if err := f.chooseFormat(command, d); err != nil {

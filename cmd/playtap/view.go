@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -12,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"playtap/capture"
-	"playtap/cmd/playtap/internal/filter"
 	"playtap/cmd/playtap/internal/viewer"
 	"playtap/dissector/report"
 )
@@ -54,12 +52,8 @@ func (f *viewFlags) run(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	_, err = filter.Compile(f.filter)
-	if mistake, ok := errors.AsType[*filter.Error](err); ok {
-		shown, pointer := mistake.Caret(f.filter)
-		warn("bad filter: %v", mistake)
-		fmt.Fprintf(os.Stderr, "  %s\n  %s\n", shown, pointer)
-		return jobFailed
+	if _, err := compileFilter(f.filter); err != nil {
+		return err
 	}
 	if err := viewer.CheckTerminal(); err != nil {
 		return f.explainNoTerminal(err)
