@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/netip"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 )
@@ -45,8 +45,8 @@ type LiveOptions struct {
 type tapper interface {
 	// read appends what is there to b, waiting no longer than twice the handover.
 	read(b *Batch) error
-	// dropped is the number of packets that were lost since it was last asked.
-	dropped() int64
+	// dropped is what was lost since it was last asked. It follows each read.
+	dropped() loss
 	close()
 }
 
@@ -62,8 +62,8 @@ type Live struct {
 }
 
 // loss is packets that the system dropped. That happens while its buffer is full,
-// so they lie after everything in there: just before the first packet that is
-// younger than the read which made room.
+// so they lie after everything in there: just before the first packet whose time
+// has reached before.
 type loss struct{ before, count int64 }
 
 // OpenLive starts capturing. Its errors say how to get the privilege, or list the
@@ -79,18 +79,6 @@ func OpenLive(options LiveOptions) (*Live, error) {
 	return &Live{tap: tap, narrowing: options.Narrowing}, nil
 }
 
-func unknownInterface(name string) error {
-	all, err := Interfaces()
-	if err != nil {
-		return fmt.Errorf("there is no interface %q", name)
-	}
-	var names []string
-	for _, known := range all {
-		names = append(names, known.Name)
-	}
-	return fmt.Errorf("there is no interface %q; choose from %s", name, strings.Join(names, ", "))
-}
-
 // Stop makes the source end once the packets up to now have been read. It may be
 // called from any goroutine.
 func (l *Live) Stop() { l.stopAt.CompareAndSwap(0, time.Now().UnixNano()) }
@@ -103,29 +91,28 @@ func (l *Live) ReadBatch(b *Batch) error {
 	if b.reset(); l.ended != nil {
 		return l.ended
 	}
+	// The process may be stopped at any point, so an empty read vouches only for
+	// the time before it began.
 	began := time.Now().UnixNano()
 	l.ended = l.tap.read(b)
-	if count := l.tap.dropped(); count > 0 {
-		l.losses = append(l.losses, loss{began, count})
+	if lost := l.tap.dropped(); lost.count > 0 {
+		l.losses = append(l.losses, lost)
 	}
-	now, stopAt := time.Now().UnixNano(), l.stopAt.Load()
 	if len(b.Packets) == 0 {
-		b.Idle = now - int64(certainty)
+		b.Idle = began - int64(certainty)
 	}
-	if stopAt != 0 {
-		late := slices.IndexFunc(b.Packets, func(p Packet) bool { return p.Time > stopAt })
-		if late >= 0 {
-			b.Packets = b.Packets[:late]
-		}
-		if late >= 0 || b.Idle > stopAt-int64(handover) {
-			l.ended = io.EOF
+	if stopAt := l.stopAt.Load(); stopAt != 0 {
+		if late := slices.IndexFunc(b.Packets, func(p Packet) bool { return p.Time > stopAt }); late >= 0 {
+			b.Packets, l.ended = b.Packets[:late], io.EOF
+		} else if b.Idle >= stopAt {
+			b.Idle, l.ended = stopAt, io.EOF
 		}
 	}
 	for i := range b.Packets {
 		p := &b.Packets[i]
 		l.packets++
 		for p.Number = l.packets; len(l.losses) > 0 && p.Time >= l.losses[0].before; l.losses = l.losses[1:] {
-			p.Dropped += uint32(l.losses[0].count)
+			p.Dropped = uint32(min(int64(p.Dropped)+l.losses[0].count, math.MaxUint32))
 		}
 	}
 	if b.Idle != 0 || l.ended != nil {

@@ -10,15 +10,17 @@ import (
 	"os"
 	"slices"
 	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
-// The ring is 32 MiB. A block must hold the largest packet.
+// The ring is 32 MiB. A block must hold the largest packet, and even a trickle uses
+// one per handover, so their number sets how long the reader can be held up.
 const (
-	blockSize  = 2 * snapLength
-	blockCount = 64
+	blockSize  = snapLength
+	blockCount = 128
 	cookedSize = 20
 )
 
@@ -31,7 +33,7 @@ type ring struct {
 	next   int
 	index  int  // of the interface; 0 for all
 	cooked bool // packets start at the IP header, and get a Linux cooked one
-	down   bool
+	goneAt time.Time
 }
 
 func openTap(options LiveOptions) (_ tapper, err error) {
@@ -44,7 +46,7 @@ func openTap(options LiveOptions) (_ tapper, err error) {
 		if err != nil {
 			return nil, unknownInterface(options.Interface)
 		} else if device.Flags&net.FlagUp == 0 {
-			return nil, fmt.Errorf("the interface %s is down; bring it up with: sudo ip link set %[1]s up", device.Name)
+			return nil, downError(device.Name)
 		}
 		if r.index = device.Index; hasEthernetHeader(device.Name) {
 			r.cooked, kind = false, unix.SOCK_RAW
@@ -103,22 +105,25 @@ func (r *ring) setUp(options LiveOptions) error {
 	return unix.Bind(r.fd, &unix.SockaddrLinklayer{Protocol: allProtocols, Ifindex: r.index})
 }
 
-func (r *ring) block() (data []byte, header *unix.TpacketHdrV1) {
-	data = r.memory[r.next*blockSize:][:blockSize]
+func (r *ring) block(ahead int) (data []byte, header *unix.TpacketHdrV1) {
+	data = r.memory[(r.next+ahead)%blockCount*blockSize:][:blockSize]
 	return data, (*unix.TpacketHdrV1)(unsafe.Pointer(&data[unsafe.Offsetof(unix.TpacketBlockDesc{}.Hdr)]))
 }
 
+func handedOver(header *unix.TpacketHdrV1) bool {
+	return atomic.LoadUint32(&header.Block_status)&unix.TP_STATUS_USER != 0
+}
+
 func (r *ring) read(b *Batch) error {
-	data, header := r.block()
-	ready := func() bool { return atomic.LoadUint32(&header.Block_status)&unix.TP_STATUS_USER != 0 }
-	if !ready() {
-		// The last packets of a vanished interface are handed over during one more wait.
-		gone := r.down && !r.exists()
+	data, header := r.block(0)
+	if !handedOver(header) {
 		if err := r.wait(); err != nil {
 			return err
-		} else if !ready() && gone {
+		}
+		gone := !handedOver(header) && r.gone()
+		if ready := handedOver(header); !ready && gone {
 			return ErrInterfaceGone
-		} else if !ready() {
+		} else if !ready {
 			return nil
 		}
 	}
@@ -163,29 +168,39 @@ func (r *ring) wait() error {
 	if watched[0].Revents&unix.POLLERR != 0 {
 		// Reading the error clears it. An interface that is only down may come back.
 		_, _ = unix.GetsockoptInt(r.fd, unix.SOL_SOCKET, unix.SO_ERROR)
-		r.down = true
-	} else if watched[0].Revents&unix.POLLIN != 0 && r.exists() {
-		r.down = false
 	}
 	return nil
 }
 
-// exists asks the socket, which forgets an interface that is removed.
-func (r *ring) exists() bool {
-	if !r.down {
-		return true
+// gone reports whether the interface was removed long enough ago for its last
+// packets to have been handed over. The socket forgets such an interface, but
+// signals nothing if it was down already.
+func (r *ring) gone() bool {
+	if !r.goneAt.IsZero() {
+		return time.Since(r.goneAt) > certainty
 	}
-	address, err := unix.Getsockname(r.fd)
-	bound, ok := address.(*unix.SockaddrLinklayer)
-	return err == nil && ok && bound.Ifindex == r.index
+	address, _ := unix.Getsockname(r.fd)
+	if bound, ok := address.(*unix.SockaddrLinklayer); ok && bound.Ifindex != r.index {
+		r.goneAt = time.Now()
+	}
+	return false
 }
 
-func (r *ring) dropped() int64 {
+func (r *ring) dropped() (lost loss) {
 	statistics, err := unix.GetsockoptTpacketStatsV3(r.fd, unix.SOL_PACKET, unix.PACKET_STATISTICS)
-	if err != nil {
-		return 0
+	if err != nil || statistics.Drops == 0 {
+		return lost
 	}
-	return int64(statistics.Drops)
+	lost.count = int64(statistics.Drops)
+	for ahead := range blockCount {
+		_, header := r.block(ahead)
+		if !handedOver(header) {
+			break
+		}
+		// The second field is a union, and holds nanoseconds here.
+		lost.before = int64(header.Ts_last_pkt.Sec)*1e9 + int64(header.Ts_last_pkt.Usec) + 1
+	}
+	return lost
 }
 
 func (r *ring) close() {

@@ -43,7 +43,9 @@ type library struct {
 	name    string
 	handle  *pcap.Handle
 	link    LinkType
+	gone    bool
 	counted uint32 // the library's drop counter, when it was last read
+	roomAt  int64  // when the last read began to make room in the buffer
 }
 
 func openTap(options LiveOptions) (tapper, error) {
@@ -53,13 +55,20 @@ func openTap(options LiveOptions) (tapper, error) {
 		return nil, unknownInterface(options.Interface)
 	}
 	handle, err := activate(options)
+	if err != nil && options.Promiscuous {
+		// gopacket fails on the mere warning that an adapter cannot be promiscuous.
+		options.Promiscuous = false
+		handle, err = activate(options)
+	}
 	if err != nil && strings.Contains(strings.ToLower(err.Error()), "permi") { // gopacket gives only the text
 		return nil, privilegeError()
+	} else if err != nil && strings.Contains(strings.ToLower(err.Error()), "not up") {
+		return nil, downError(options.Interface)
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot capture on %s: %w", options.Interface, err)
 	}
 	filter := options.Filter
-	if narrowing := options.Expression(); filter != "" && narrowing != "" {
+	if narrowing := options.expression(); filter != "" && narrowing != "" {
 		filter = "(" + narrowing + ") and (" + filter + ")"
 	} else {
 		filter += narrowing
@@ -93,34 +102,77 @@ func activate(options LiveOptions) (*pcap.Handle, error) {
 func (l *library) read(b *Batch) error {
 	// The buffer must not move, since packets point into it.
 	b.buffer = slices.Grow(b.buffer, 2*snapLength)
-	for began := time.Now(); len(b.buffer) <= snapLength; {
+	began := time.Now()
+	l.roomAt = began.UnixNano()
+	for now := began; len(b.buffer) <= snapLength; {
+		asked := now
 		data, info, err := l.handle.ZeroCopyReadPacketData()
-		if err == pcap.NextErrorTimeoutExpired {
+		if now = time.Now(); now.Sub(asked) > handover {
+			l.roomAt = now.UnixNano() // the process may have been stopped while the buffer filled
+		}
+		if err != nil && l.gone {
+			return ErrInterfaceGone
+		} else if err == pcap.NextErrorTimeoutExpired {
 			return nil
 		} else if err != nil {
-			if known, _ := exists(l.name); !known {
-				return ErrInterfaceGone
+			if known, _ := exists(l.name); known {
+				return fmt.Errorf("capturing on %s: %w", l.name, err)
 			}
-			return fmt.Errorf("capturing on %s: %w", l.name, err)
+			l.gone = true
+			time.Sleep(certainty) // its last packets are yet to be handed over
+			continue
 		}
 		start := len(b.buffer)
 		b.buffer = append(b.buffer, data...)
 		*b.next() = Packet{Data: slices.Clip(b.buffer[start:]), Time: info.Timestamp.UnixNano(), Length: uint32(info.Length), Link: l.link}
-		if info.Timestamp.After(began) && time.Since(began) > handover {
+		if info.Timestamp.After(began) && now.Sub(began) > handover {
 			break
 		}
 	}
 	return nil
 }
 
-func (l *library) dropped() int64 {
+func (l *library) dropped() loss {
 	statistics, err := l.handle.Stats()
 	if err != nil {
-		return 0
+		return loss{}
 	}
 	before := l.counted
 	l.counted = uint32(statistics.PacketsDropped)
-	return int64(l.counted - before)
+	return loss{l.roomAt, int64(l.counted - before)}
 }
 
 func (l *library) close() { l.handle.Close() }
+
+// expression is the narrowing in tcpdump's language, with fragments and tunnels let
+// through, or "" if it keeps everything.
+func (n *Narrowing) expression() string {
+	var hosts, ports, both []string
+	for _, host := range n.Hosts {
+		hosts = append(hosts, "host "+host.Unmap().WithZone("").String())
+	}
+	for _, r := range n.Ports {
+		ports = append(ports, fmt.Sprintf("portrange %d-%d", r.First, r.Last))
+	}
+	for _, choices := range [][]string{hosts, ports} {
+		if len(choices) > 0 {
+			both = append(both, "("+strings.Join(choices, " or ")+")")
+		}
+	}
+	if len(both) == 0 {
+		return ""
+	}
+	accepted := []string{"(tcp or udp) and " + strings.Join(both, " and "), "ip[6:2] & 0x3fff != 0",
+		fmt.Sprint("udp dst port ", portVXLAN), fmt.Sprint("udp dst port ", portLinuxVXLAN)}
+	for _, protocol := range []int{ipHopByHop, ipRouting, ipFragment, ipDestination} {
+		accepted = append(accepted, fmt.Sprint("ip6[6] = ", protocol))
+	}
+	for _, protocol := range []int{ipGRE, ipIPv4, ipIPv6, ipAuth} {
+		accepted = append(accepted, fmt.Sprint("proto ", protocol))
+	}
+	// The words vlan, pppoes and mpls would shift the offsets of all that follows.
+	for _, kind := range []int{etherVLAN, etherQinQ, etherOldQinQ, etherPPPoE, etherMPLS} {
+		accepted = append(accepted, fmt.Sprint("ether proto ", kind))
+	}
+	return "(" + strings.Join(accepted, ") or (") + ")"
+}

@@ -1,10 +1,8 @@
 package capture
 
 import (
-	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
 )
 
 // maxNarrowing keeps the kernel's filter program small.
@@ -37,26 +35,4 @@ func (n *Narrowing) apply(b *Batch) {
 			s.Kind, s.Missing = Unwanted, 0
 		}
 	}
-}
-
-// Expression is the narrowing in tcpdump's language, with fragments and tunnels let
-// through, or "" if it keeps everything.
-func (n *Narrowing) Expression() string {
-	var hosts, ports, both []string
-	for _, host := range n.Hosts {
-		hosts = append(hosts, "host "+host.Unmap().WithZone("").String())
-	}
-	for _, r := range n.Ports {
-		ports = append(ports, fmt.Sprintf("portrange %d-%d", r.First, r.Last))
-	}
-	if len(hosts) > 0 {
-		both = append(both, "("+strings.Join(hosts, " or ")+")")
-	}
-	if len(ports) > 0 {
-		both = append(both, "("+strings.Join(ports, " or ")+" or (ip[6:2] & 0x3fff != 0) or (ip6 and not tcp and not udp and not icmp6) or ip6[6] = 44)")
-	}
-	if len(both) == 0 {
-		return ""
-	}
-	return fmt.Sprintf("(%s) or proto 47 or udp dst port %d or udp dst port %d", strings.Join(both, " and "), portVXLAN, portLinuxVXLAN)
 }

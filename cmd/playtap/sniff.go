@@ -4,11 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"io/fs"
+	"math"
 	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"playtap/capture"
 	"playtap/cmd/playtap/internal/keep"
@@ -21,11 +25,16 @@ type sniffFlags struct {
 	liveFlags
 	list           bool
 	format, failOn string
-	count          int64
+	count          count
 	duration       string
 	write          string
 	rotateMB       float64
-	rotateFiles    int
+	rotateFiles    count
+}
+
+// batches is what sniff needs of a [capture.Live].
+type batches interface {
+	Each(visit func(*capture.Batch) error) error
 }
 
 func sniffCommand() *cobra.Command {
@@ -39,19 +48,24 @@ On Linux this needs CAP_NET_RAW, and "any" captures on all interfaces.`,
 		Example: `  playtap sniff -D
   playtap sniff -i eth0 --port 61663 -w match.pcapng
   playtap sniff -i any -T ndjson | jq 'select(.event == "finding")'`,
-		Args: cobra.NoArgs,
+		Args: func(command *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return usageError(command, "unexpected %q; name the interface with -i, and narrow it with --host and --port", args[0])
+			}
+			return nil
+		},
 		RunE: func(command *cobra.Command, _ []string) error { return flags.run(command) },
 	}
 	flags.register(command)
 	formatFlag(command, &flags.format, "text", "json", "ndjson")
-	choiceFlag(command, &flags.failOn, "fail-on", "", "exit 1 on a finding this bad or worse", "note", "warning", "error")
+	choiceFlag(command, &flags.failOn, "fail-on", "", "exit 1 on a finding of this severity or worse", "note", "warning", "error")
 	set := command.Flags()
 	set.BoolVarP(&flags.list, "list-interfaces", "D", false, "list the interfaces and their addresses")
-	set.Int64VarP(&flags.count, "count", "c", 0, "stop after `N` packets")
+	set.VarP(&flags.count, "count", "c", "stop after `N` packets")
 	set.StringVar(&flags.duration, "duration", "", "stop after `TIME`, such as 90s or 2h")
 	set.StringVarP(&flags.write, "write", "w", "", "save the game traffic as the pcapng `FILE`; - pipes it")
 	set.Float64VarP(&flags.rotateMB, "rotate-size", "C", 0, "start the next file after `MB` million bytes")
-	set.IntVarP(&flags.rotateFiles, "rotate-files", "W", 0, "keep only the last `N` files")
+	set.VarP(&flags.rotateFiles, "rotate-files", "W", "keep only the last `N` files")
 	return command
 }
 
@@ -67,10 +81,12 @@ func (f *sniffFlags) check(command *cobra.Command) (duration time.Duration, err 
 		return 0, usageError(command, "name an interface with -i; -D lists them")
 	case err != nil || f.duration != "" && duration <= 0:
 		return 0, usageError(command, "--duration takes a time such as 90s or 2h")
-	case f.count < 0 || !(f.rotateMB >= 0) || f.rotateFiles < 0:
-		return 0, usageError(command, "-c, -C and -W cannot be negative")
-	case f.rotateMB > 0 && (f.write == "" || f.write == "-"), f.rotateFiles > 0 && f.rotateMB == 0:
-		return 0, usageError(command, "-C needs -w FILE, and -W needs -C")
+	case command.Flags().Changed("rotate-size") && !(f.rotateMB > 0):
+		return 0, usageError(command, "-C takes a size above 0, in millions of bytes")
+	case f.rotateMB > 0 && (f.write == "" || f.write == "-"):
+		return 0, usageError(command, "-C needs a file to rotate; name it with -w FILE")
+	case f.rotateFiles > 0 && f.rotateMB == 0:
+		return 0, usageError(command, "-W needs the size of each file; give it with -C MB")
 	case f.write == "-" && isTerminal(os.Stdout):
 		return 0, errors.New("-w - writes a binary capture; send it to a pipe or a file")
 	}
@@ -95,6 +111,8 @@ func (f *sniffFlags) run(command *cobra.Command) error {
 
 	out := os.Stdout
 	if f.write == "-" {
+		// The report is still wanted when the pipe's reader has left.
+		signal.Ignore(syscall.SIGPIPE)
 		out = os.Stderr
 	}
 	feed := newLiveFeed(out, f.format)
@@ -110,17 +128,32 @@ func (f *sniffFlags) run(command *cobra.Command) error {
 	switch {
 	case errors.Is(err, capture.ErrInterfaceGone):
 		warn("%s: %v", f.device, err)
+	case errors.Is(err, syscall.EPIPE):
+		warn("the reader of the saved capture has left")
 	case err != nil:
 		return err
 	}
-	if threshold.UnmarshalText([]byte(f.failOn)) == nil && max(feed.worst, result.Worst()) >= threshold {
+	if worst := max(feed.worst, result.Worst()); threshold.UnmarshalText([]byte(f.failOn)) == nil && worst >= threshold {
+		warn("%s: fails --fail-on %s; its worst finding has severity %s", f.device, f.failOn, worst)
 		return checkFailed
 	}
 	return nil
 }
 
+// statusWidth is the room for the status line. There is none while a pipe's reader
+// may be printing to the same terminal.
+func (f *sniffFlags) statusWidth() int {
+	info, err := os.Stdout.Stat()
+	piped := err == nil && info.Mode()&fs.ModeNamedPipe != 0
+	if !isTerminal(os.Stderr) || piped && (f.format != "json" || f.write == "-") {
+		return 0
+	}
+	width, _, _ := term.GetSize(int(os.Stderr.Fd()))
+	return cmp.Or(max(width, 0), text.Width)
+}
+
 // analyze returns a report for whatever was captured, even with an error.
-func (f *sniffFlags) analyze(live *capture.Live, feed *liveFeed) (*report.Report, error) {
+func (f *sniffFlags) analyze(live batches, feed *liveFeed) (*report.Report, error) {
 	options := dissector.Options{Forget: true, OnSession: feed.sessionOver}
 	if f.format != "json" {
 		options.OnChange, options.OnFinding = feed.sessionChanged, feed.finding
@@ -129,19 +162,20 @@ func (f *sniffFlags) analyze(live *capture.Live, feed *liveFeed) (*report.Report
 	var keeper *keep.Keeper
 	if f.write != "" {
 		var err error
-		if file, err = keep.Create(f.write, keep.Rotation{Size: int64(f.rotateMB * 1e6), Files: f.rotateFiles}); err != nil {
+		if file, err = keep.Create(f.write, keep.Rotation{Size: int64(math.Ceil(min(f.rotateMB*1e6, 1<<62))), Files: int(f.rotateFiles)}); err != nil {
 			return nil, err
 		}
-		keeper = keep.NewKeeper(file.Write)
+		keeper = keep.NewKeeper(file)
 		options.OnPacket = keeper.Claim
 	}
 	analyzer := dissector.NewAnalyzer(options)
-	status := text.NewStatus(os.Stderr, isTerminal(os.Stderr), f.device)
+	status := text.NewStatus(os.Stderr, f.statusWidth(), f.device)
 	feed.status = status
-	fmt.Fprintf(os.Stderr, "playtap: listening on %s; Ctrl-C ends with the report\n", f.device)
+	warn("listening on %s; Ctrl-C ends with the report", f.device)
 
+	limit := int64(f.count)
 	err := live.Each(func(batch *capture.Batch) error {
-		if left := f.count - status.Packets; f.count > 0 && left < int64(len(batch.Packets)) {
+		if left := limit - status.Packets; limit > 0 && left < int64(len(batch.Packets)) {
 			batch.Packets = batch.Packets[:left]
 		}
 		status.Count(batch)
@@ -151,7 +185,7 @@ func (f *sniffFlags) analyze(live *capture.Live, feed *liveFeed) (*report.Report
 			keeper.Add(batch)
 			err = cmp.Or(err, file.Flush())
 		}
-		if status.Show(analyzer.Sessions()); err == nil && f.count > 0 && status.Packets == f.count {
+		if status.Show(analyzer.Sessions()); err == nil && limit > 0 && status.Packets == limit {
 			return errStop
 		}
 		return err

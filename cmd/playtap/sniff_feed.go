@@ -29,7 +29,8 @@ type liveFeed struct {
 	style   text.Style
 	status  *text.Status
 	pending bytes.Buffer
-	ending  bool // the analyzer is closing the sessions that are still open
+	day     string // of the last line
+	ending  bool   // the analyzer is closing the sessions that are still open
 
 	kept     []*report.Session
 	released int
@@ -56,11 +57,20 @@ func (f *liveFeed) stream(event liveEvent) {
 	f.pending.Write(append(safe.JSON(line), '\n'))
 }
 
+// dated heads each day's lines with its date, since they carry only the time.
+func (f *liveFeed) dated(now time.Time) time.Time {
+	if day := now.Format("2006-01-02 MST"); day != f.day {
+		f.day = day
+		fmt.Fprintln(&f.pending, day)
+	}
+	return now
+}
+
 func (f *liveFeed) sessionChanged(session *report.Session) {
 	if f.format == "ndjson" {
 		f.stream(liveEvent{Event: text.Milestone(session), Number: session.ID, Details: session})
 	} else {
-		text.LiveSession(&f.pending, time.Now(), session, f.style)
+		text.LiveSession(&f.pending, f.dated(time.Now()), session, f.style)
 	}
 }
 
@@ -68,7 +78,7 @@ func (f *liveFeed) finding(session int, finding report.Finding) {
 	if f.format == "ndjson" {
 		f.stream(liveEvent{Event: "finding", Number: session, Finding: &finding})
 	} else {
-		text.LiveFinding(&f.pending, time.Now(), session, &finding, f.style)
+		text.LiveFinding(&f.pending, f.dated(time.Now()), session, &finding, f.style)
 	}
 }
 
@@ -125,7 +135,7 @@ func (f *liveFeed) finish(result *report.Report) error {
 			session.Number = i + 1
 		}
 	}
-	if f.format == "text" {
+	if f.day != "" {
 		fmt.Fprintln(f.out)
 	}
 	return writeReport(f.out, result, f.format, false)

@@ -1,10 +1,8 @@
 package text
 
 import (
-	"bufio"
 	"fmt"
 	"io"
-	"strings"
 	"time"
 
 	"playtap/capture"
@@ -68,16 +66,16 @@ type Status struct {
 	Packets, Dropped int64
 	Sessions         int
 
-	out      *bufio.Writer
-	terminal bool
-	device   string
-	shownAt  time.Time
-	visible  bool
+	out     io.Writer
+	width   int
+	device  string
+	shownAt time.Time
+	shown   int // columns
 }
 
-// NewStatus returns a status that only counts unless out is a terminal.
-func NewStatus(out io.Writer, terminal bool, device string) *Status {
-	return &Status{out: bufio.NewWriter(out), terminal: terminal, device: device}
+// NewStatus returns a status for a terminal of that width. With 0 it only counts.
+func NewStatus(out io.Writer, width int, device string) *Status {
+	return &Status{out: out, width: width, device: safe.Text(device)}
 }
 
 // Count adds a batch.
@@ -88,25 +86,30 @@ func (s *Status) Count(batch *capture.Batch) {
 	}
 }
 
-func (s *Status) String() string {
-	return fmt.Sprintf("%s: %s, %s, %s dropped by the kernel", s.device,
-		prose.Count(s.Packets, "packet"), prose.Count(s.Sessions, "session"), prose.Number(s.Dropped))
+func (s *Status) String() string { return s.device + ": " + s.counts() }
+
+func (s *Status) counts() string {
+	return fmt.Sprintf("%s, %s, %s dropped by the kernel", prose.Count(s.Packets, "packet"), prose.Count(s.Sessions, "session"), prose.Number(s.Dropped))
 }
 
 // Show draws the line, a few times a second at most.
 func (s *Status) Show(sessions int) {
-	if s.Sessions = sessions; s.terminal && (!s.visible || time.Since(s.shownAt) >= statusInterval) {
-		s.shownAt, s.visible = time.Now(), true
-		s.out.WriteString("\r" + Clip(safe.Text(s.String()), Width-1))
-		s.out.Flush()
+	if s.Sessions = sessions; s.width == 0 || s.shown > 0 && time.Since(s.shownAt) < statusInterval {
+		return
 	}
+	// A line that wraps cannot be drawn over, and the terminal may add "^C" to it.
+	line, room := s.String(), max(s.width-len("^C")-1, 1)
+	if len(line) > room {
+		line = Clip(s.counts(), room)
+	}
+	fmt.Fprintf(s.out, "\r%-*s", s.shown, line)
+	s.shownAt, s.shown = time.Now(), min(max(s.shown, len(line)), room)
 }
 
 // Clear takes the line away, to make room for other output.
 func (s *Status) Clear() {
-	if s.visible {
-		s.visible = false
-		s.out.WriteString("\r" + strings.Repeat(" ", Width-1) + "\r")
-		s.out.Flush()
+	if s.shown > 0 {
+		fmt.Fprintf(s.out, "\r%*s\r", s.shown+len("^C"), "")
+		s.shown = 0
 	}
 }

@@ -30,3 +30,22 @@ func privilegeError() error {
 	}
 	return fmt.Errorf("capturing needs root; run: sudo %s", strings.Join(words, " "))
 }
+
+func downError(name string) error {
+	if runtime.GOOS != "linux" {
+		return fmt.Errorf("the interface %s is down", name)
+	}
+	return fmt.Errorf("the interface %s is down; bring it up with: sudo ip link set %[1]s up", name)
+}
+
+func unknownInterface(name string) error {
+	all, err := Interfaces()
+	if err != nil {
+		return fmt.Errorf("there is no interface %q", name)
+	}
+	var names []string
+	for _, known := range all {
+		names = append(names, known.Name)
+	}
+	return fmt.Errorf("there is no interface %q; choose from %s", name, strings.Join(names, ", "))
+}
