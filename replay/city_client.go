@@ -35,7 +35,8 @@ type cityClient struct {
 	// The state of scripting.
 	opening, greeting, query *event
 	queryAnswer              *answer
-	connect, lastBroadcast   *step
+	connect                  *step
+	lastBroadcast            broadcast
 	sent                     map[int64]*step
 	recordedAt, silence      time.Duration // of its latest event, and before that
 	firstSteps               uint32

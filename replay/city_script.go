@@ -1,9 +1,7 @@
 package replay
 
 import (
-	"bytes"
 	"net/netip"
-	"time"
 
 	"playtap/dissector/opencity"
 	"playtap/dissector/report"
@@ -118,7 +116,7 @@ func (r *cityReplay) scriptClient(c *cityClient, e *event) {
 		r.prepareServer(c, e)
 		sending := r.do(e, c.client, func() { c.sendRecorded(e) })
 		if c.sent[e.at.Packet] = sending; name == "MSG" && frameOf(e).Broadcast() {
-			c.paceBroadcast(sending)
+			c.paceBroadcast(e, sending)
 		}
 	}
 }
@@ -164,7 +162,10 @@ func (r *cityReplay) scriptServer(c *cityClient, e *event) {
 		r.scriptQuery(c, e)
 	case name == "MSG" && !r.legacy:
 		r.standInForSpeaker(c, e)
-		r.expect(e, c.client, &answer{message: messageOf(e)})
+		copied := r.expect(e, c.client, &answer{message: messageOf(e)})
+		if last := &c.lastBroadcast; last.line != nil && last.echo == nil && sameChat(last.line, e) {
+			last.echo = copied.step
+		}
 	default:
 		r.expect(e, c.client, &answer{message: messageOf(e), cause: c.sent[e.request]})
 		if name == "NCK" {
@@ -196,19 +197,6 @@ func (r *cityReplay) scriptQuery(c *cityClient, e *event) {
 	c.query, c.queryAnswer = e, r.expect(e, c.client, &answer{message: messageOf(e), floating: true, optional: r.options.targeted()})
 }
 
-// paceBroadcast keeps two broadcasts on the same side of the flood limit as they
-// were, whatever the speed.
-func (c *cityClient) paceBroadcast(sending *step) {
-	if previous := c.lastBroadcast; previous != nil {
-		const margin = 20 * time.Millisecond
-		gap := sending.at - previous.at
-		if sending.after, sending.gap, sending.exact = previous, gap, gap < opencity.BroadcastInterval; !sending.exact {
-			sending.gap = opencity.BroadcastInterval + margin
-		}
-	}
-	c.lastBroadcast = sending
-}
-
 func frameOf(e *event) *opencity.Frame { return decodeFrame(e.data) }
 
 // decodeFrame is for bytes that have been decoded before.
@@ -216,12 +204,4 @@ func decodeFrame(data []byte) *opencity.Frame {
 	frame := new(opencity.Frame)
 	_ = frame.Decode(data)
 	return frame
-}
-
-func sameChat(a, b *event) bool {
-	// Most lines differ in their addresses, which are quicker to compare than to decode.
-	if b.name() != "MSG" || !bytes.Equal(a.data[sourceOffset:addressesEnd], b.data[sourceOffset:addressesEnd]) {
-		return false
-	}
-	return bytes.Equal(frameOf(a).Data, frameOf(b).Data)
 }

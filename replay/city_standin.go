@@ -1,55 +1,10 @@
 package replay
 
 import (
-	"bytes"
 	"net/netip"
 
 	"playtap/dissector/opencity"
 )
-
-// findSpeakers marks the chat whose sender is not among the replayed clients.
-func (r *cityReplay) findSpeakers(events []*event) {
-	r.absent = map[*event]bool{}
-	present := map[netip.AddrPort]bool{}
-	for _, c := range r.sessions {
-		present[c.claimed], present[opencity.WireAddress(c.address)] = true, true
-	}
-	explained := map[*event]bool{}
-	for i, e := range events {
-		if r.legacy || e.name() != "MSG" || explained[e] {
-			continue
-		}
-		for _, copied := range copiesOf(e, events[i+1:], explained) {
-			explained[copied] = true
-		}
-		if e.fromServer && !present[frameOf(e).Source] {
-			r.absent[e] = true
-		}
-	}
-}
-
-// copiesOf finds a line's copy in each session. Where there is no true one, a copy
-// with another source is taken for the same line, wrongly passed on.
-func copiesOf(e *event, following []*event, explained map[*event]bool) map[int]*event {
-	copies, line := map[int]*event{}, frameOf(e)
-	if e.fromServer {
-		copies[e.session] = e
-	}
-	for later := range soonAfter(e, following) {
-		if !later.fromServer || later.name() != "MSG" || explained[later] {
-			continue
-		}
-		copied, earlier := frameOf(later), copies[later.session]
-		switch {
-		case !bytes.Equal(copied.Data, line.Data) || copied.Destination != line.Destination:
-		case copied.Source == line.Source && !line.Broadcast() && !e.fromServer:
-			return map[int]*event{later.session: later}
-		case earlier == nil, copied.Source == line.Source && !sameChat(e, earlier):
-			copies[later.session] = later
-		}
-	}
-	return copies
-}
 
 // standInForSpeaker has a client join, say a line and leave. Staying would take
 // a seat and need keepalives that the recording knows nothing of.

@@ -93,9 +93,10 @@ func (g *guest) sendControl(control postal.Control, packet int64) {
 			control.Mask |= mask >> id & 1 << actual
 		}
 	case control.Type == postal.DropAck && r.options.targeted():
-		// The target's player is at a frame of its own, which then decides.
+		// The target's player is at a frame of its own. Claiming to be behind it, and
+		// to hold all inputs that it can have, lets that frame decide.
 		control.Frame = postal.Seq(r.hostNext - postal.MaxLag - 2)
-		control.LastInput = postal.Seq(r.hostNext + 1)
+		control.LastInput = postal.Seq(r.hostNext + postal.MaxEntries)
 	}
 	sent := message{control.Type.Layout(), control.Append(nil)}
 	if g == r.own {

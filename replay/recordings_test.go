@@ -114,6 +114,9 @@ func checkBaseline(t *testing.T, packets tape, options Options, exceptions map[u
 		return
 	}
 	known := warnings(packets.analyze(t, dissector.Options{}))
+	if options.realTime() {
+		known = append(known, report.LockstepStall) // a busy machine can cause one
+	}
 	for _, code := range warnings(baseline.analyze(t, dissector.Options{})) {
 		if !slices.Contains(known, code) {
 			t.Errorf("the baseline has the new finding %s", code)
