@@ -102,6 +102,9 @@ func load(ctx context.Context, source capture.Source) (*recording, error) {
 				r.drops = append(r.drops, number)
 			}
 		}
+		if batch.Idle != 0 && clock.Started {
+			clock.Advance(clock.Now.Packet, batch.Idle)
+		}
 		r.batch = batch
 		analyzer.Add(batch)
 		if r.batch = nil; r.size > maxRecording {

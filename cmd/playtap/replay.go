@@ -29,10 +29,10 @@ func replayCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "replay FILE|DIR...",
 		Short: "Check that a server answers as it did in a capture",
-		Long: `Send what the recorded clients sent to a server, and compare its answers with the
-recorded ones. By default the server is the built-in one on a virtual clock, so a
-minute of recording takes milliseconds. --target tests a server of your own.
-Nothing is ever sent to an address that comes from a capture.
+		Long: `Send what the recorded clients sent to a server, and compare its answers with
+the recorded ones. By default the server is the built-in one on a virtual clock,
+so a minute of recording takes milliseconds. --target tests a server of your
+own. Nothing is ever sent to an address that comes from a capture.
 
 Exit status: 0 no session diverged, 1 one did, 2 the replay could not be done or
 finished, or every session was skipped.`,
