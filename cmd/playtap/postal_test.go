@@ -5,15 +5,15 @@ import (
 	"testing"
 )
 
-func servePostal(t *testing.T, args ...string) (host cityProcess, address string) {
-	host = startCity(t, append([]string{"serve", "postal", "--listen=:0", "--fps=500"}, args...)...)
+func servePostal(t *testing.T, args ...string) (host process, address string) {
+	host = startPlaytap(t, append([]string{"serve", "postal", "--listen=:0", "--fps=500"}, args...)...)
 	return host, host.await(`listening .*address=(127\.0\.0\.1:\d+)`)
 }
 
 func TestPostalBotsEndInSyncWithTheHost(t *testing.T) {
 	t.Parallel()
 	host, address := servePostal(t, "--players=4", "--frames=40", "--levels=2")
-	bots := startCity(t, "join", "postal", "--browse", address, "--bots=3", "--fps=500")
+	bots := startPlaytap(t, "join", "postal", "--browse", address, "--bots=3", "--fps=500")
 	const result = `ran (\d{2,} frames, hash [0-9a-f]{16})`
 	want := host.await(result)
 	for range 2 {
@@ -27,18 +27,18 @@ func TestPostalBotsEndInSyncWithTheHost(t *testing.T) {
 func TestPostalConsoleRunsTheMatch(t *testing.T) {
 	t.Parallel()
 	host, address := servePostal(t, "--players=0", "--console")
-	bot := startCity(t, "join", "postal", address, "--fps=500")
+	bot := startPlaytap(t, "join", "postal", address, "--fps=500")
 	bot.await("msg=joined")
 	io.WriteString(host.in, "dance\nsay hello\nstart\n")
 	host.await("the commands are start, next")
 	bot.await(`\[Host\] hello`)
 	host.await("match starts")
-	startCity(t, "join", "postal", address).ends(2, "refused the player: the game has started")
+	startPlaytap(t, "join", "postal", address).ends(2, "refused the player: the game has started")
 	io.WriteString(host.in, "kick 1\n")
 	bot.ends(2, "the host dropped the player")
 
 	host.await("listening") // the next lobby
-	startCity(t, "serve", "postal", "--listen", address).ends(2, "cannot listen on TCP .* in use")
+	startPlaytap(t, "serve", "postal", "--listen", address).ends(2, "cannot listen on TCP .* in use")
 	host.interrupt().ends(0, "match ends")
-	startCity(t, "join", "postal", address).ends(2, "cannot connect .* refused")
+	startPlaytap(t, "join", "postal", address).ends(2, "cannot connect .* refused")
 }

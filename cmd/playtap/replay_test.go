@@ -16,28 +16,28 @@ import (
 func TestReplayAgainstServedCity(t *testing.T) {
 	t.Parallel()
 	recording, folder := recordings+"/opencity/clean-udp.pcap", t.TempDir()
-	startCity(t, "extract", recording, "-o", folder).ends(0, "13,545")
+	startPlaytap(t, "extract", recording, "-o", folder).ends(0, "13,545")
 	maps, _ := filepath.Glob(filepath.Join(folder, "*"))
-	_, address := serveCity(t, "opencity", "--map", maps[0])
-	startCity(t, "replay", "--target", address, "--speed", "max", recording).ends(0, "^2 matched")
+	_, address := startServer(t, "opencity", "--map", maps[0])
+	startPlaytap(t, "replay", "--target", address, "--speed", "max", recording).ends(0, "^2 matched")
 
-	_, address = serveCity(t, "opencity")
+	_, address = startServer(t, "opencity")
 	other := recordings + "/opencity/port-reuse-tcp.pcap"
-	startCity(t, "replay", "--target", address, "--speed", "max", other).ends(1, "opencity.size differs")
-	startCity(t, "replay", "--target", address, "--speed", "max", "--ignore", "map", other).ends(0, "^2 matched")
+	startPlaytap(t, "replay", "--target", address, "--speed", "max", other).ends(1, "opencity.size differs")
+	startPlaytap(t, "replay", "--target", address, "--speed", "max", "--ignore", "map", other).ends(0, "^2 matched")
 
-	_, address = serveCity(t, "opencity-legacy")
-	startCity(t, "replay", "--target", address, "--speed", "max", "--only", "opencity-legacy", recordings+"/opencity").ends(0, "^5 matched, 0 diverged")
+	_, address = startServer(t, "opencity-legacy")
+	startPlaytap(t, "replay", "--target", address, "--speed", "max", "--only", "opencity-legacy", recordings+"/opencity").ends(0, "^5 matched, 0 diverged")
 }
 
 func TestReplayAgainstServedMatch(t *testing.T) {
 	t.Parallel()
 	// The players need the ports after the base, so it is below those that systems hand out.
 	base := fmt.Sprint("--listen=:", 30020+os.Getpid()%100*20)
-	server := startCity(t, "serve", "postal", base, "--players=0", "--console", "--fps=1000")
+	server := startPlaytap(t, "serve", "postal", base, "--players=0", "--console", "--fps=1000")
 	address := server.await(`listening.* address=(127\.0\.0\.1:\d+)`)
 	server.await("player joined")
-	replay := startCity(t, "replay", "--target", address, "--speed", "max", recordings+"/postal/clean4.pcap")
+	replay := startPlaytap(t, "replay", "--target", address, "--speed", "max", recordings+"/postal/clean4.pcap")
 	for _, action := range [][2]string{{"start the game", "start"}, {"go to the next level", "next"}, {"end the match", "abort"}} {
 		replay.await("waiting for the target's operator to " + action[0])
 		fmt.Fprintln(server.in, action[1])
@@ -57,9 +57,9 @@ func TestReplayAgainstMuteAndClosedPorts(t *testing.T) {
 			t.Fatal(err)
 		}
 		address, recording := server.address.String(), recordings+"/"+name+".pcap"
-		startCity(t, "replay", "--target", address, "--timeout", "50ms", recording).ends(1, ": missing$")
+		startPlaytap(t, "replay", "--target", address, "--timeout", "50ms", recording).ends(1, ": missing$")
 		network.Stop()
-		startCity(t, "replay", "--target", address, recording).ends(2, "the target is unreachable")
+		startPlaytap(t, "replay", "--target", address, recording).ends(2, "the target is unreachable")
 	}
 }
 
@@ -85,7 +85,7 @@ func (s *muteServer) Start(network machine.Network) (err error) {
 func TestReplayInterrupted(t *testing.T) {
 	t.Parallel()
 	report := filepath.Join(t.TempDir(), "report.xml")
-	replay := startCity(t, "replay", "--sockets", "--speed", "4", "--junit", report, recordings+"/opencity/real-refused.pcap")
+	replay := startPlaytap(t, "replay", "--sockets", "--speed", "4", "--junit", report, recordings+"/opencity/real-refused.pcap")
 	replay.await("pausing .* s, as the recording does")
 	replay.interrupt().await("stopped early")
 	replay.ends(2, "1 file not finished")
