@@ -19,7 +19,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"playtap/capture"
 	"playtap/dissector/opencity"
 	"playtap/replay/machine"
 )
@@ -33,6 +32,7 @@ var (
 	pacedClient = netip.MustParseAddrPort("10.99.0.2:40000")
 	pacedServer = netip.MustParseAddrPort("10.99.0.1:48879")
 	pacedMAC    = net.HardwareAddr{2, 0, 0, 0, 0, 1}
+	senderMAC   = net.HardwareAddr{2, 0, 0, 0, 0, 2}
 )
 
 // pacedCapture is a client that joins, and then chats steadily to nobody.
@@ -50,10 +50,9 @@ func pacedCapture(b *testing.B) tape {
 		record(time.Duration(100+i)*pacedSpacing, pacedClient, pacedServer, line)
 	}
 	packets := tapeOf(b, file.Bytes())
-	for i := range packets {
-		p := &packets[i]
-		p.Data = slices.Concat(pacedMAC, []byte{2, 0, 0, 0, 0, 2, 0x08, 0x00}, p.Data)
-		p.Link, p.Length = capture.LinkEthernet, uint32(len(p.Data))
+	for _, p := range packets {
+		copy(p.Data, pacedMAC)
+		copy(p.Data[len(pacedMAC):], senderMAC)
 	}
 	return packets
 }
