@@ -46,14 +46,20 @@ func describeFileError(path string, err error) error {
 // Joined reads the files of a rotated capture as one. Packet numbers run on
 // from file to file.
 type Joined struct {
-	paths   []string
-	current *File
-	packets int64
+	// OnOverlap, if set, hears of a file that starts before the previous one ends.
+	// Such files are separate captures, and joining them repeats their traffic.
+	OnOverlap func(earlier, later string)
+
+	paths    []string
+	current  *File
+	packets  int64
+	lastPath string // that held a packet
+	lastTime int64
 }
 
 // Join orders files by their first packets, since neither the shell's order of
 // names nor a ring buffer's is the order of time. A file that cannot be read is
-// reported as damage; Join fails only if none can.
+// reported as damage; Join fails only if none can, or one does not exist.
 func Join(paths ...string) (*Joined, error) {
 	if len(paths) == 0 {
 		return nil, errors.New("no files to join")
@@ -62,7 +68,9 @@ func Join(paths ...string) (*Joined, error) {
 	var failures []error
 	for _, path := range paths {
 		start, err := firstTime(path)
-		if err != nil {
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		} else if err != nil {
 			failures = append(failures, err)
 		}
 		starts[path] = start
@@ -92,8 +100,8 @@ func firstTime(path string) (int64, error) {
 // it has returned io.EOF.
 func (j *Joined) ReadBatch(b *Batch) error {
 	for len(j.paths) > 0 {
-		path := j.paths[0]
-		if j.current == nil {
+		path, opening := j.paths[0], j.current == nil
+		if opening {
 			var err error
 			if j.current, err = Open(path); err != nil {
 				j.paths = j.paths[1:]
@@ -109,6 +117,12 @@ func (j *Joined) ReadBatch(b *Batch) error {
 			}
 			if b.Damage != nil {
 				b.Damage.File = path
+			}
+			if n := len(b.Packets); n > 0 && b.Packets[0].Time != NoTime {
+				if opening && j.OnOverlap != nil && b.Packets[0].Time < j.lastTime-int64(maxDisorder) {
+					j.OnOverlap(j.lastPath, path)
+				}
+				j.lastPath, j.lastTime = path, max(b.Packets[n-1].Time, 0)
 			}
 			return nil
 		}

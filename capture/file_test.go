@@ -48,8 +48,19 @@ func TestJoinGoesOnAfterABadFile(t *testing.T) {
 	}
 }
 
-func TestJoinNeedsOneReadableFile(t *testing.T) {
-	for _, paths := range [][]string{nil, {tempFile(t, nil), filepath.Join(t.TempDir(), "missing")}} {
+func TestJoinNoticesOverlap(t *testing.T) {
+	packets := recording(t, "postal/clean4.pcap")
+	for secondStart, want := range map[int]int{2000: 0, 1000: 1} {
+		joined, overlaps := must(capture.Join(tempFile(t, pcapng(t, packets[:2000]...)), tempFile(t, pcapng(t, packets[secondStart:]...)))), 0
+		joined.OnOverlap = func(_, _ string) { overlaps++ }
+		if capturetest.ReadAll(t, joined); overlaps != want {
+			t.Errorf("second file from packet %d: %d overlaps, want %d", secondStart, overlaps, want)
+		}
+	}
+}
+
+func TestJoinNeedsAllFilesToExistAndOneToBeReadable(t *testing.T) {
+	for _, paths := range [][]string{nil, {tempFile(t, nil), tempFile(t, nil)}, {tempFile(t, pcapng(t)), filepath.Join(t.TempDir(), "missing")}} {
 		if _, err := capture.Join(paths...); err == nil {
 			t.Errorf("%q: no error", paths)
 		}

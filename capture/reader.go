@@ -51,7 +51,9 @@ func NewReader(input io.Reader) (*Reader, error) {
 	}
 	format, err := identify(plain)
 	if err != nil {
-		release()
+		if release(); err == errHeaderCut && plain != raw {
+			err = errors.New("the compressed data is cut short inside its first block, so none of it can be read")
+		}
 		return nil, err
 	}
 	r := &Reader{input: plain, format: format, compressed: plain != raw, release: release, size: firstReadSize}

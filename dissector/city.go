@@ -46,7 +46,7 @@ func (a *Analyzer) cityDatagram(known route, packet *capture.Packet, segment *ca
 		return
 	case segment.Missing > 0:
 		session.Touch(&now)
-		session.Lose(known.side, now)
+		session.Sliced(known.side, now)
 	case err != nil:
 		session.Malformed(known.side, now, "a datagram of "+prose.Count(size, "byte")+" that is no valid frame")
 	default:

@@ -51,7 +51,7 @@ func (s *cityStream) deliver(side int, chunk *capture.Chunk) {
 	}
 	in.keep()
 	if chunk.Sliced > 0 {
-		s.city.Lose(citytrack.Side(side), chunk.At)
+		s.city.Sliced(citytrack.Side(side), chunk.At)
 		s.lose(side, int(chunk.Sliced))
 	}
 }

@@ -128,7 +128,7 @@ func (h *health) report() *report.Report {
 	}
 	out := &report.Report{Schema: report.Schema, Packets: h.packets, Bytes: h.bytes, Traffic: []report.Traffic{}, Findings: h.List(derived...)}
 	if h.Env.Started {
-		out.Start, out.Duration = new(time.Unix(0, h.Env.Start).UTC()), new(track.Seconds(h.latest))
+		out.Start, out.Duration = new(time.Unix(0, h.Env.Start).UTC()), new(track.Seconds(max(h.latest, h.Env.Now.Clock)))
 	}
 	for kind, count := range h.kinds {
 		if count > 0 {

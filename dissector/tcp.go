@@ -125,18 +125,27 @@ func (a *Analyzer) handshake(half halfConn, segment *capture.Segment) halfConn {
 		a.expectControl(c)
 	}
 	if side == 1 && !c.answered {
-		c.streams[1].Begin(segment.Seq + 1)
-		if c.answered = true; c.app != nil {
-			c.app.established()
-		}
+		c.establish(segment.Seq + 1)
 	}
 	return halfConn{c, side}
+}
+
+// establish takes the server's first sequence number.
+func (c *conn) establish(seq uint32) {
+	c.streams[1].Begin(seq)
+	if c.answered = true; c.app != nil {
+		c.app.established()
+	}
 }
 
 func (a *Analyzer) reassemble(c *conn, side int, packet *capture.Packet, segment *capture.Segment) {
 	held, other, now := c.held(), 1-side, a.env.Now
 	speaks := len(segment.Payload) > 0 || segment.Missing > 0 || segment.Flags&capture.FIN != 0
-	if segment.Flags&(capture.ACK|capture.RST) == capture.ACK && c.streams[other].Lacks(segment.Ack) {
+	acknowledges := segment.Flags&(capture.ACK|capture.RST) == capture.ACK
+	if acknowledges && c.handshake && !c.answered && side == 0 {
+		c.establish(segment.Ack) // the capture lacks the SYN's answer
+	}
+	if acknowledges && c.streams[other].Lacks(segment.Ack) {
 		// What this side says next may answer the missing bytes, so they go first.
 		if h := &c.holes[other]; speaks {
 			c.streams[other].SkipTo(segment.Ack, now, a.deliverer(c, other))

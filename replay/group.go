@@ -83,6 +83,8 @@ func (r *recording) obstacle(session *report.Session, options *Options) string {
 		return "only " + string(options.Only) + " sessions were asked for"
 	case r.flawed[session.ID]:
 		return "a short snap length cut its packets"
+	case has(report.CaptureOneWay):
+		return "the capture holds only one direction of it"
 	case has(report.CaptureMidstream):
 		return "it starts midway, so the server's state is unknown"
 	case has(report.CaptureGap):

@@ -18,7 +18,8 @@ import (
 type cutFlags struct {
 	inputFlags
 	cut.Request
-	write string
+	findings counts
+	write    string
 }
 
 func cutCommand() *cobra.Command {
@@ -40,25 +41,27 @@ that both games send. Ports, times, inputs, level names and maps are kept.`,
 	flags.register(command)
 	set := command.Flags()
 	set.StringVarP(&flags.write, "write", "w", "", "write the pcapng `FILE`; - is standard output")
-	set.IntSliceVar(&flags.Sessions, "session", nil, "keep session `N`; may be repeated")
-	set.IntVar(&flags.Finding, "finding", 0, "keep what shows finding `N`")
+	set.Var((*counts)(&flags.Sessions), "session", "keep session `N`; may be repeated")
+	set.Var(&flags.findings, "finding", "keep what shows finding `N`")
 	set.BoolVar(&flags.Redact, "redact", false, "remove addresses, names, chat and leftover memory")
 	return command
 }
 
 func (f *cutFlags) run(command *cobra.Command, args []string) error {
 	in, err := f.one(command, args)
-	switch findingGiven := command.Flags().Changed("finding"); {
+	switch {
 	case err != nil:
 		return err
 	case f.write == "":
 		return usageError(command, "name the file to write with -w")
-	case findingGiven && len(f.Sessions) > 0:
+	case len(f.findings) > 0 && len(f.Sessions) > 0:
 		return usageError(command, "give --session or --finding, not both")
-	case findingGiven && f.Finding < 1:
-		return usageError(command, "findings are numbered from 1")
+	case len(f.findings) > 1:
+		return usageError(command, "a cut shows one finding; --session keeps all those of a session")
 	case f.write == "-" && isTerminal(os.Stdout):
 		return usageError(command, "-w - writes a binary capture; send it to a pipe or a file")
+	case len(f.findings) == 1:
+		f.Finding = f.findings[0]
 	}
 	if err := checkOutput(f.write, in); err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -82,7 +83,10 @@ func (f *extractFlags) run(command *cobra.Command, args []string) error {
 	if err = cmp.Or(err, writeErr); err != nil {
 		return err
 	}
-	if warnOfCapture(result); len(maps) == 0 {
+	hasPieces := func(s *report.Session) bool { return s.Messages["DAT"] > 0 }
+	if warnOfCapture(result); len(maps) == 0 && slices.ContainsFunc(result.Sessions, hasPieces) {
+		warn("%s: it holds pieces of a map but not the MAP request, so the map's start and size are unknown", in)
+	} else if len(maps) == 0 {
 		warn("%s: no OpenCity map was transferred; it holds %s", in, cmp.Or(summary.Sessions(result), "no game traffic"))
 	}
 	return f.publish(maps, result, captureStem(in))

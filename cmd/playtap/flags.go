@@ -52,3 +52,20 @@ func (c *count) Set(value string) error {
 	*c = count(n)
 	return nil
 }
+
+// counts is a flag that takes numbers from a report, repeated or with commas.
+type counts []int
+
+func (c *counts) String() string { return strings.Trim(fmt.Sprint([]int(*c)), "[]") }
+func (c *counts) Type() string   { return "N" }
+
+func (c *counts) Set(value string) error {
+	for word := range strings.SplitSeq(value, ",") {
+		n, err := strconv.Atoi(strings.TrimSpace(word))
+		if err != nil || n < 1 {
+			return errors.New("give its number in the report of analyze, from 1")
+		}
+		*c = append(*c, n)
+	}
+	return nil
+}

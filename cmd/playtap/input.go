@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -101,9 +102,12 @@ func (in input) open() (source, error) {
 	case len(in) > 1:
 		joined, err := capture.Join(in...)
 		if several, ok := err.(interface{ Unwrap() []error }); ok {
-			err = fmt.Errorf("none of the %d files can be read: %w", len(in), several.Unwrap()[0])
+			return source{}, fmt.Errorf("none of the %d files can be read: %w", len(in), several.Unwrap()[0])
+		} else if err != nil {
+			return source{}, err
 		}
-		return source{joined, -1, func() {}}, err
+		joined.OnOverlap = warnOfOverlap
+		return source{joined, -1, func() {}}, nil
 	case in[0] == standardInput && term.IsTerminal(int(os.Stdin.Fd())):
 		return source{}, errors.New("standard input is a terminal; pipe a capture in, or name a file")
 	case in[0] == standardInput:
@@ -187,6 +191,14 @@ func (in input) analyzeSource(ctx context.Context, opened source, p pass, endles
 	result := analyzer.Finish()
 	result.File = in.String()
 	return result, nil
+}
+
+var overlapWarning sync.Once // some commands read their input several times
+
+func warnOfOverlap(earlier, later string) {
+	overlapWarning.Do(func() {
+		warn("%s starts before %s ends, so they are not parts of one rotated capture; combine them with mergecap", later, earlier)
+	})
 }
 
 func (in input) warnOfDamage(damage *capture.Damage) {

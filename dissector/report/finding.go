@@ -55,6 +55,7 @@ const (
 	CaptureGap             Code = "capture.gap"
 	CaptureLimit           Code = "capture.limit"
 	CaptureMidstream       Code = "capture.midstream"
+	CaptureOneWay          Code = "capture.one-way"
 	CaptureSliced          Code = "capture.sliced"
 	CaptureUnsupportedLink Code = "capture.unsupported-link"
 	ChatFlood              Code = "chat.flood"

@@ -43,6 +43,7 @@ func (s *Session) Frame(from Side, f *opencity.Frame, size int, at capture.Momen
 	case opencity.MSG:
 		s.chat(from, f, at)
 	}
+	s.checkOneWay(from, f.Command, at)
 	s.schedule()
 	return reply, answers
 }
@@ -69,6 +70,7 @@ func (s *Session) Legacy(from Side, f *opencity.LegacyFrame, at capture.Moment) 
 // Malformed reports bytes from one side that are no frame.
 func (s *Session) Malformed(from Side, at capture.Moment, what string) {
 	s.Touch(&at)
+	s.hear(from)
 	s.Raise(report.ProtocolMalformed, uint64(from), at, "%s sent %s", s.subject(from), what)
 }
 

@@ -110,7 +110,9 @@ func (s *Session) midstream() {
 	if s.state == fresh {
 		s.state = joined
 	}
-	s.Raise(report.CaptureMidstream, 0, s.First, "%s", s.midstreamText())
+	if !s.Has(report.CaptureOneWay) {
+		s.Raise(report.CaptureMidstream, 0, s.First, "%s", s.midstreamText())
+	}
 }
 
 func (s *Session) midstreamText() string {

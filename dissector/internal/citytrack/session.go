@@ -55,6 +55,7 @@ type Session struct {
 	drops      uint32
 
 	membership
+	directions
 	requests  requests
 	keepalive keepalive
 	transfers transfers
@@ -140,6 +141,7 @@ func (s *Session) SetFraming(padded bool) {
 func (s *Session) count(from Side, command opencity.Command, size int, littleEndian bool, at *capture.Moment) {
 	s.checkDrops()
 	s.Touch(at)
+	s.hear(from)
 	s.counts[command]++
 	s.Bytes += int64(size)
 	if !s.rolesKnown {

@@ -35,7 +35,7 @@ func (m *Match) reportPlay(out *report.Postal) (findings []report.Finding) {
 	if mixed {
 		out.InputBits = 0
 	}
-	return append(findings, m.bandwidthFindings(out.Senders)...)
+	return slices.Concat(findings, m.bandwidthFindings(out.Senders), m.oneWayFindings())
 }
 
 func (m *Match) reportSender(s *sender) (report.Sender, []report.Link) {

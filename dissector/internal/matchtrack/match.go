@@ -71,7 +71,7 @@ func New(common track.Session, base uint16) *Match {
 // Midstream says that the match was under way when the capture started.
 func (m *Match) Midstream(inGame bool) {
 	if !m.Has(report.CaptureMidstream) {
-		m.Raise(report.CaptureMidstream, 0, m.First, "The capture starts after players had joined, so some names and settings may be unknown")
+		m.Raise(report.CaptureMidstream, 0, m.First, "The capture does not show the players joining, so some names and settings may be unknown")
 	}
 	if inGame && m.phase == lobby {
 		m.phase = playing

@@ -86,8 +86,12 @@ func (m *Match) judge(g *stall) (out report.Stall, finding report.Finding, ok bo
 		MS: int(length.Round(time.Millisecond).Milliseconds()), Cause: cmp.Or(verdict.cause, report.CauseUnknown),
 		Waiting: waiting.ids(), Unresolved: g.unresolved,
 	}
+	took := prose.Duration(length)
+	if out.Unresolved {
+		took = "over " + took
+	}
 	text := fmt.Sprintf("%s waited %s for %s's input for frame %d; %s", m.describeWaiting(waiting),
-		prose.Duration(length), m.label(culprit), out.Frame, m.explain(out, verdict))
+		took, m.label(culprit), out.Frame, m.explain(out, verdict))
 	return out, m.Session.New(report.LockstepStall, first, text), true
 }
 
@@ -111,7 +115,7 @@ func (m *Match) explain(s report.Stall, evidence suspect) string {
 	case s.Cause == report.CauseNetwork:
 		return fmt.Sprintf("%s kept sending, and the network lost the datagrams", name)
 	case s.Unresolved:
-		return "it never came, and the capture does not show why"
+		return "the capture shows neither its arrival nor the cause"
 	}
 	return "the capture does not show why"
 }

@@ -73,6 +73,9 @@ func nearest(word string, candidates []string) string {
 		} else if strings.HasSuffix(name, "."+word[strings.LastIndex(word, ".")+1:]) {
 			cost = min(cost, 5)
 		}
+		if word == name+".code" {
+			cost = 1 // the JSON's name for what is a bare field here
+		}
 		if cost < least {
 			best, least = candidate, cost
 		}

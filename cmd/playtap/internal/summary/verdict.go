@@ -27,6 +27,8 @@ func Verdict(r *report.Report) string {
 	switch {
 	case len(r.Sessions) == 0:
 		verdict = "No OpenCity or POSTAL traffic was found."
+	case troubled == 0 && slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Code == report.CaptureSliced }):
+		verdict = "A short snap length may hide problems in " + Sessions(r) + "."
 	case troubled == 0 && Aborted(r) > 0:
 		verdict = "No network or protocol faults in " + Sessions(r) + "."
 	case troubled == 0:
@@ -111,7 +113,11 @@ func stallVerdict(r *report.Report) string {
 	if count > 1 {
 		opening = fmt.Sprintf(" In the longest of %s, everyone", prose.Count(count, "stall"))
 	}
-	return fmt.Sprintf("%s waited %s for %s at frame %d; %s.", opening, prose.Seconds(float64(longest.MS)/1e3), culprit, longest.Frame, cause)
+	took := prose.Seconds(float64(longest.MS) / 1e3)
+	if longest.Unresolved {
+		took = "over " + took
+	}
+	return fmt.Sprintf("%s waited %s for %s at frame %d; %s.", opening, took, culprit, longest.Frame, cause)
 }
 
 // Sessions counts the sessions of each game.

@@ -83,7 +83,7 @@ func (p *overviewPage) draw(a area) {
 // and the place.
 func findingLines(f report.Ranked, width int) []string {
 	width -= sentenceColumn + 2
-	lines, origin := wrap(summary.Sentence(f.Finding), width), joined(string(f.Code), summary.Place(f))
+	lines, origin := wrap(summary.Sentence(f.Finding), width), joined(fmt.Sprint("#", f.Number, " ", f.Code), summary.Place(f))
 	if last := &lines[len(lines)-1]; widthOf(*last)+2+widthOf(origin) <= width {
 		*last += "  \t" + origin
 		return lines
