@@ -109,6 +109,7 @@ func AnalyzeFile(path string) (*report.Report, error) {
 
 // Add takes the next batch, which must be decoded as [capture.Each] does it.
 func (a *Analyzer) Add(batch *capture.Batch) {
+	a.health.resume(batch)
 	for i := range batch.Packets {
 		packet, segment := &batch.Packets[i], &batch.Segments[i]
 		if i%lookahead == 0 {

@@ -21,6 +21,7 @@ type health struct {
 	kinds          [capture.Kinds]int64
 	sliced         tally
 	snapLength     int
+	brokeOff       bool
 	dropped        tally
 	unsupported    map[capture.LinkType]*tally
 }
@@ -86,7 +87,15 @@ func (h *health) countBatch(batch *capture.Batch) {
 	if batch.Damage != nil {
 		h.Raise(report.CaptureDamaged, uint64(batch.Damage.Offset)^uint64(h.packets)<<32, h.Env.Now,
 			"Reading stopped after %s because %s", prose.Count(h.packets, "packet"), batch.Damage)
-		// The next of several joined files carries on after unknown losses.
+		h.brokeOff = true
+	}
+}
+
+// resume precedes each batch. The next of several joined files carries on after
+// unknown losses, whereas damage at the very end loses no more than any end does.
+func (h *health) resume(batch *capture.Batch) {
+	if h.brokeOff && len(batch.Packets) > 0 {
+		h.brokeOff = false
 		h.Env.Drops++
 	}
 }

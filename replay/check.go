@@ -35,7 +35,11 @@ func (e *engine) awaitAnswer(a *answer, now time.Duration) {
 	if e.next, e.blocked = due+patience, true; now < e.next {
 		return
 	}
-	if s.done = true; !a.optional && e.missing(a, nothing+" within "+prose.Duration(patience)) {
+	got := nothing + " within " + prose.Duration(patience)
+	if a.operator != nil {
+		got += ", in which the operator was to " + a.operator.what
+	}
+	if s.done = true; !a.optional && e.missing(a, got) {
 		e.abandon(c)
 	}
 }

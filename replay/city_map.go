@@ -108,7 +108,7 @@ func (r *cityReplay) scriptPiece(c *cityClient, e *event) {
 	c.scripted, c.nextMap = 0, index+1
 	c.gaveUp = want.Status == report.Short && !want.Confirmed && c.interrupted[e.at.Packet]
 	r.expect(e, c.client, &answer{
-		message: message{&mapLayout, want.data}, floating: true, partial: c.gaveUp || want.Unfinished && want.Status == report.Short,
+		message: message{&mapLayout, want.data}, floating: true, partial: c.gaveUp || want.Unfinished && want.Status != report.Complete && want.Status != report.Overrun,
 		due: func() time.Duration { return c.activity },
 		onMissing: func(d *Difference) {
 			d.Field, d.Want = "opencity.map", prose.Count(len(want.data), "byte")

@@ -60,6 +60,9 @@ func (c *cityClient) receiveFrame(data []byte) {
 // answering is the request that an ACK would answer, going by the recording.
 func (c *cityClient) answering() opencity.Command {
 	if next := c.upcoming(); len(next) > 0 && next[0].layout != nil {
+		if n := len(c.history); next[0].name() == "NCK" && n > 0 && c.history[n-1].name() == "MAP" {
+			return opencity.MAP
+		}
 		for spec := range next[0].layout.Specs() {
 			switch spec.Name {
 			case "description":

@@ -43,8 +43,8 @@ type client struct {
 
 type exchanged struct {
 	message
-	sent   bool
-	packet int64
+	sent, lost bool
+	packet     int64
 }
 
 // nextStep is the client's first step that is not done.
@@ -103,6 +103,8 @@ func (x exchanged) String() string {
 	switch {
 	case !x.sent:
 		return "got  " + describe(x.message)
+	case x.lost:
+		return fmt.Sprintf("sent %s (packet %d), which the injected loss dropped", describe(x.message), x.packet)
 	case x.packet == 0:
 		return "sent " + describe(x.message)
 	}

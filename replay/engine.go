@@ -62,7 +62,7 @@ type engine struct {
 
 func newEngine(options *Options, result *Result, g *group) *engine {
 	e := &engine{options: options, result: result, group: g, routes: map[machine.Path]*client{}, cut: true}
-	e.origin, e.end, e.impairer = g.events[0].at.Clock, g.end, newImpairer(options.Impair)
+	e.origin, e.end, e.impairer = g.events[0].at.Clock, g.end, newImpairer(options.Impair, result.Impaired)
 	if g.protocol == report.ProtocolPostal {
 		e.game = scriptMatch(e)
 	} else {

@@ -18,11 +18,19 @@ type Impairment struct {
 	Seed   uint64
 }
 
+// Impaired counts the datagrams that an [Impairment] applied to.
+type Impaired struct {
+	Datagrams int    `json:"datagrams"`
+	Dropped   int    `json:"dropped"`
+	Seed      uint64 `json:"seed"`
+}
+
 // impairer also holds back whatever else must be sent later.
 type impairer struct {
 	impairment Impairment
 	random     *rand.Rand
 	delayed    []delayed // in order of time
+	tally      *Impaired // nil without impairment
 }
 
 type delayed struct {
@@ -30,20 +38,25 @@ type delayed struct {
 	send func()
 }
 
-func newImpairer(impairment Impairment) impairer {
-	return impairer{impairment: impairment, random: rand.New(rand.NewPCG(impairment.Seed, 0))}
+func newImpairer(impairment Impairment, tally *Impaired) impairer {
+	return impairer{impairment: impairment, random: rand.New(rand.NewPCG(impairment.Seed, 0)), tally: tally}
 }
 
-func (i *impairer) sendDatagram(net machine.Network, path machine.Path, data []byte) {
-	lost := i.random.Float64() < i.impairment.Loss
+func (i *impairer) sendDatagram(net machine.Network, path machine.Path, data []byte) (lost bool) {
+	lost = i.random.Float64() < i.impairment.Loss
 	delay := i.impairment.Delay + time.Duration(i.random.Float64()*float64(i.impairment.Jitter))
+	if i.tally != nil {
+		i.tally.Datagrams++
+	}
 	switch {
 	case lost:
+		i.tally.Dropped++
 	case delay == 0:
 		net.Send(path, data)
 	default:
 		i.later(net.Now()+delay, func() { net.Send(path, data) })
 	}
+	return lost
 }
 
 func (i *impairer) later(due time.Duration, send func()) {

@@ -100,7 +100,7 @@ func (g *guest) sendControl(control postal.Control, packet int64) {
 	}
 	sent := message{control.Type.Layout(), control.Append(nil)}
 	if g == r.own {
-		g.remember(exchanged{sent, true, packet})
+		g.remember(exchanged{message: sent, sent: true, packet: packet})
 		r.host.Player().Send(&control)
 	} else {
 		r.send(g.client, sent, packet)

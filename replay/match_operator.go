@@ -8,7 +8,7 @@ import (
 )
 
 var operatorActions = map[postal.Type]string{
-	postal.StartGame: "start the game", postal.NextRealm: "go to the next level", postal.Proceed: "proceed", postal.AbortGame: "end the match",
+	postal.StartGame: "start the game", postal.NextRealm: "go to the next level", postal.Proceed: "proceed", postal.AbortGame: "abort the match",
 }
 
 // operate adds an action of the built-in host's operator. One that the host

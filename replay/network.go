@@ -138,12 +138,12 @@ func (e *engine) hangUp(c *client) {
 // send passes on a recorded message, which may be impaired, or one that was made
 // up if packet is 0.
 func (e *engine) send(c *client, m message, packet int64) {
-	c.remember(exchanged{m, true, packet})
+	c.remember(exchanged{message: m, sent: true, packet: packet})
 	switch {
 	case !c.open:
 	case packet == 0 || !c.impaired:
 		e.net.Send(c.path, m.data)
 	default:
-		e.sendDatagram(e.net, c.path, m.data)
+		c.history[len(c.history)-1].lost = e.sendDatagram(e.net, c.path, m.data)
 	}
 }

@@ -51,7 +51,8 @@ type Options struct {
 	Impair Impairment
 	// Server overrides what the built-in server would take from the recording.
 	Server ServerSettings
-	// Write, if set, receives the replayed traffic as a pcapng capture.
+	// Write, if set, receives the replayed traffic as a pcapng capture. It gets
+	// nothing if the server never answered, since that would be no baseline.
 	Write io.Writer
 	// OnWait, if set, is told of long pauses and of awaited operator actions.
 	OnWait func(what string)

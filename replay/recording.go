@@ -102,6 +102,9 @@ func load(ctx context.Context, source capture.Source) (*recording, error) {
 				r.drops = append(r.drops, number)
 			}
 		}
+		if batch.Damage != nil {
+			r.drops = append(r.drops, clock.Now.Packet+1)
+		}
 		if batch.Idle != 0 && clock.Started {
 			clock.Advance(clock.Now.Packet, batch.Idle)
 		}

@@ -71,6 +71,18 @@ func TestCapturesThatStopEarly(t *testing.T) {
 	})
 }
 
+func TestFileThatIsCutInsideAPacket(t *testing.T) {
+	for _, name := range []string{"opencity/clean-udp", "opencity/clean-tcp", "postal/drop3"} {
+		file := recorded(t, name).file()
+		for size := 3001; size < len(file); size += len(file) / 23 {
+			result, err := Run(t.Context(), reader(t, file[:size]), Options{})
+			if err != nil || result.Count(Diverged) > 0 || result.Count(Match) == 0 {
+				t.Fatalf("%s cut to %d bytes: %v %s", name, size, err, asJSON(t, result))
+			}
+		}
+	}
+}
+
 func TestSlicedCaptureIsSkipped(t *testing.T) {
 	for _, s := range tape(capturetest.Slice(recorded(t, "opencity/clean-udp"), 200)).replay(t, Options{}).Sessions {
 		if s.Verdict != Skipped || !strings.Contains(s.Reason, "snap length") {
@@ -106,13 +118,13 @@ func checkBaseline(t *testing.T, packets tape, options Options, exceptions map[u
 	options.Write = &written
 	result := packets.replay(t, options)
 	wantVerdicts(t, result, exceptions)
-	baseline := tapeOf(t, written.Bytes())
 	if result.Count(Skipped) == len(result.Sessions) {
-		if len(baseline) > 0 {
-			t.Errorf("%d packets were written, and nothing replayed", len(baseline))
+		if written.Len() > 0 {
+			t.Errorf("%d bytes were written, and nothing replayed", written.Len())
 		}
 		return
 	}
+	baseline := tapeOf(t, written.Bytes())
 	known := warnings(packets.analyze(t, dissector.Options{}))
 	if options.realTime() {
 		known = append(known, report.LockstepStall) // a busy machine can cause one

@@ -48,17 +48,19 @@ func Run(ctx context.Context, source capture.Source, options Options) (*Result, 
 	}
 	result := newResult(recorded.report, &options)
 	var traffic trafficLog
+	answered := false
 	for _, group := range recorded.groups(result, &options) {
 		e := newEngine(&options, result, group)
 		if ctx.Err() == nil {
 			err = e.run(ctx, traffic.tap(e))
 		}
 		e.conclude()
+		answered = answered || e.answered
 		if err != nil && ctx.Err() == nil {
 			return nil, err
 		}
 	}
-	if options.Write != nil {
+	if options.Write != nil && answered {
 		if err := traffic.write(options.Write, *cmp.Or(recorded.report.Start, new(time.Unix(0, 0)))); err != nil {
 			return result, fmt.Errorf("writing the replayed traffic: %w", err)
 		}

@@ -20,6 +20,8 @@ type Result struct {
 	Replayed report.Seconds `json:"replayed"`
 	// Lateness says how well a real-time run at a set speed kept its pace.
 	Lateness *Lateness `json:"lateness,omitempty"`
+	// Impaired is set if loss, delay or jitter was asked for.
+	Impaired *Impaired `json:"impaired,omitempty"`
 	// Findings are the analyzer's about the capture itself.
 	Findings []report.Finding `json:"findings"`
 	Sessions []*Session       `json:"sessions"`
@@ -116,6 +118,9 @@ func newResult(analysis *report.Report, options *Options) *Result {
 		result.Against = options.Target.String()
 	} else if options.Sockets {
 		result.Against = "sockets"
+	}
+	if i := options.Impair; i.Loss > 0 || i.Delay > 0 || i.Jitter > 0 {
+		result.Impaired = &Impaired{Seed: i.Seed}
 	}
 	for _, s := range analysis.Sessions {
 		session := &Session{Number: s.Number, Protocol: s.Protocol, Server: s.Server, Verdict: Skipped, Differences: []Difference{}}

@@ -116,7 +116,7 @@ func operate(host *lockstep.Host, awaited string) (err error) {
 		return host.NextLevel()
 	case action == "proceed":
 		host.Proceed()
-	case action == "end the match":
+	case action == "abort the match":
 		host.Abort(postal.AbortByHost)
 	}
 	return nil

@@ -48,8 +48,8 @@ func TestOpenCityChat(t *testing.T) {
 
 func TestOpenCityRefusals(t *testing.T) {
 	_, address := startServer(t, "opencity", "--mode", "one-man-show", "--min-version", "0.0.4", "--no-map")
-	startPlaytap(t, "join", "opencity", address, "--cooperate").ends(2, "refused CNT.*only visitors")
-	startPlaytap(t, "join", "opencity", address, "--client-version", "0.0.3").ends(2, "refused CNT.*too old")
+	startPlaytap(t, "join", "opencity", address, "--cooperate").ends(2, "refused the connection.*only visitors")
+	startPlaytap(t, "join", "opencity", address, "--client-version", "0.0.3").ends(2, "refused the connection.*too old")
 	startPlaytap(t, "join", "opencity", address, "-o", filepath.Join(t.TempDir(), "city")).ends(2, "cannot fetch the map.*map not available")
 	startPlaytap(t, "join", "opencity", address, "--say", strings.Repeat("x", 129)).ends(2, "--say has 129 bytes")
 	startPlaytap(t, "join", "opencity", address, "--to", "127.0.0.1").ends(2, "--to takes a client's HOST:PORT")

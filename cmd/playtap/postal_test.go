@@ -39,6 +39,6 @@ func TestPostalConsoleRunsTheMatch(t *testing.T) {
 
 	host.await("listening") // the next lobby
 	startPlaytap(t, "serve", "postal", "--listen", address).ends(2, "cannot listen on TCP .* in use")
-	host.interrupt().ends(0, "match ends")
+	host.interrupt().ends(0, "lobby closes")
 	startPlaytap(t, "join", "postal", address).ends(2, "cannot connect .* refused")
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -87,6 +88,9 @@ func (f *replayFlags) run(command *cobra.Command, args []string) error {
 	if f.write == "-" || f.junit == "-" {
 		return usageError(command, "-w and --junit need a file, since the results go to standard output")
 	}
+	if f.write != "" && filepath.Clean(f.write) == filepath.Clean(f.junit) {
+		return usageError(command, "-w and --junit need different files")
+	}
 	if f.write != "" && len(inputs) > 1 {
 		return usageError(command, "-w saves the replay of one capture, and got %d", len(inputs))
 	}
@@ -153,7 +157,7 @@ func (f *replayFlags) replay(ctx context.Context, options replay.Options, in inp
 	if f.write == "" {
 		err = run(nil)
 	} else {
-		err = writeStaged(f.write, run)
+		err = f.saveTraffic(run)
 	}
 	if ctx.Err() != nil {
 		err = errInterrupted
@@ -169,4 +173,19 @@ func (f *replayFlags) replay(ctx context.Context, options replay.Options, in inp
 		}
 	}
 	return result, err
+}
+
+// saveTraffic leaves an earlier baseline alone unless the run gives a new one.
+func (f *replayFlags) saveTraffic(run func(io.Writer) error) error {
+	var traffic bytes.Buffer
+	err := run(&traffic)
+	switch {
+	case err != nil:
+		warn("%s is not written, since the replay did not finish", f.write)
+	case traffic.Len() == 0:
+		warn("%s is not written, since the server answered nothing", f.write)
+	default:
+		return writeStaged(f.write, func(out io.Writer) error { _, err := traffic.WriteTo(out); return err })
+	}
+	return err
 }

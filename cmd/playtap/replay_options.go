@@ -68,6 +68,9 @@ func (f *replayOptionFlags) options(command *cobra.Command) (replay.Options, err
 	if command.Flags().Changed("speed") && f.target == "" && !f.Sockets {
 		warn("--speed has no effect on the virtual clock; add --sockets or --target for real time")
 	}
+	if command.Flags().Changed("timeout") && f.Timeout == 0 {
+		return options, usageError(command, "--timeout must be above 0")
+	}
 	if options.Impair.Loss, err = parseShare(f.loss); err != nil {
 		return options, usageError(command, "--loss takes a share such as 5%% or 0.05")
 	}
@@ -80,17 +83,22 @@ func (f *replayOptionFlags) options(command *cobra.Command) (replay.Options, err
 	return options, nil
 }
 
-// parseShare takes a number above 1 for a percentage, even without its sign.
+// parseShare wants the percent sign from 1 on, since a bare 1 could mean either.
 func parseShare(text string) (float64, error) {
 	number, percent := strings.CutSuffix(text, "%")
 	share, err := strconv.ParseFloat(number, 64)
-	if percent || share > 1 {
+	if percent {
 		share /= 100
+	} else if share >= 1 {
+		err = strconv.ErrRange
 	}
 	return share, err
 }
 
 func (f *replayOptionFlags) serverSettings(command *cobra.Command, settings *replay.ServerSettings) (err error) {
+	if command.Flags().Changed("capacity") && settings.Capacity < 1 {
+		return usageError(command, "--capacity must be at least 1")
+	}
 	if f.minVersion != "" {
 		if settings.MinVersion, err = opencity.ParseVersion(f.minVersion); err != nil {
 			return usageError(command, "--min-version: %v", err)

@@ -38,7 +38,7 @@ func TestReplayAgainstServedMatch(t *testing.T) {
 	address := server.await(`listening.* address=(127\.0\.0\.1:\d+)`)
 	server.await("player joined")
 	replay := startPlaytap(t, "replay", "--target", address, "--speed", "max", recordings+"/postal/clean4.pcap")
-	for _, action := range [][2]string{{"start the game", "start"}, {"go to the next level", "next"}, {"end the match", "abort"}} {
+	for _, action := range [][2]string{{"start the game", "start"}, {"go to the next level", "next"}, {"abort the match", "abort"}} {
 		replay.await("waiting for the target's operator to " + action[0])
 		fmt.Fprintln(server.in, action[1])
 	}

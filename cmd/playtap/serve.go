@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"os"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 )
@@ -36,9 +37,9 @@ func protocolParent(parent *cobra.Command, protocols ...*cobra.Command) *cobra.C
 			names = append(names, protocol.Name())
 		}
 		if len(args) > 0 {
-			return usageError(command, "unknown protocol %q: choose from %v", args[0], names)
+			return usageError(command, "unknown protocol %q: choose from %s", args[0], strings.Join(names, ", "))
 		}
-		return usageError(command, "name a protocol, one of %v", names)
+		return usageError(command, "name a protocol: %s", strings.Join(names, ", "))
 	}
 	return parent
 }

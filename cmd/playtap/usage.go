@@ -1,8 +1,10 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -17,7 +19,12 @@ func usageError(command *cobra.Command, format string, args ...any) error {
 // tidyUsage makes help fit the screen, and makes cobra's own commands fail on bad
 // usage as ours do. It needs all of ours to have been added.
 func tidyUsage(root *cobra.Command) {
-	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error { return usageError(command, "%v", err) })
+	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		if parsing, ok := errors.AsType[*strconv.NumError](err); ok {
+			return usageError(command, "%s", strings.Replace(err.Error(), parsing.Error(), "that is no number, or is out of range", 1))
+		}
+		return usageError(command, "%v", err)
+	})
 	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", fmt.Sprintf(".FlagUsagesWrapped %d ", text.Width)))
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()

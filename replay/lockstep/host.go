@@ -59,7 +59,7 @@ const (
 )
 
 // ErrPhase means that an operator's action does not fit the match's phase.
-var ErrPhase = errors.New("lockstep: not possible at this point of the match")
+var ErrPhase = errors.New("not possible at this point of the match")
 
 // Host is the server of one match.
 type Host struct {

@@ -48,7 +48,7 @@ func (h *Host) StartGame(level Level, lag int, maxFrame time.Duration) error {
 		return ErrPhase
 	}
 	if lag < 0 || lag > postal.MaxLag {
-		return fmt.Errorf("lockstep: a lag of %d is not between 0 and %d", lag, postal.MaxLag)
+		return fmt.Errorf("a lag of %d is not between 0 and %d", lag, postal.MaxLag)
 	}
 	h.log.Info("match starts", "players", len(h.joined()), "lag", lag)
 	h.broadcast(&postal.Control{
@@ -89,7 +89,11 @@ func (h *Host) Abort(reason uint8) {
 	if h.phase == Ended {
 		return
 	}
-	h.log.Info("match ends", "error", reason != postal.AbortByHost)
+	if h.phase == Lobby {
+		h.log.Info("lobby closes")
+	} else {
+		h.log.Info("match ends", "error", reason != postal.AbortByHost)
+	}
 	h.broadcast(&postal.Control{Type: postal.AbortGame, Reason: reason})
 	h.phase, h.drop, h.leavers = Ended, nil, nil
 	// Clients close when they have read it. This is for those that do not.
@@ -101,7 +105,7 @@ func (h *Host) Abort(reason uint8) {
 // Kick drops a player as if it had asked to leave.
 func (h *Host) Kick(id int) error {
 	if id < 0 || id >= postal.MaxPlayers || h.seats[id] == nil || h.seats[id].state != joined || id == h.player.id {
-		return fmt.Errorf("lockstep: no guest has the id %d", id)
+		return fmt.Errorf("no guest has the id %d", id)
 	}
 	h.remove(h.seats[id], "kicked")
 	return nil

@@ -25,8 +25,12 @@ type RefusedError struct {
 }
 
 func (e *RefusedError) Error() string {
-	if e.Reason == "" {
-		return fmt.Sprintf("the server refused %v", e.Request)
+	what := e.Request.String()
+	if e.Request == opencity.CNT {
+		what = "the connection" // the legacy protocol sends no CNT
 	}
-	return fmt.Sprintf("the server refused %v: %q", e.Request, e.Reason)
+	if e.Reason == "" {
+		return "the server refused " + what
+	}
+	return fmt.Sprintf("the server refused %s: %q", what, e.Reason)
 }

@@ -48,6 +48,11 @@ func Replay(out io.Writer, r *replay.Result, style Style, brief bool) error {
 	for _, remark := range remarks(r.Sessions...) {
 		p.paragraph(2, Faint, remark)
 	}
+	if i := r.Impaired; i != nil && i.Datagrams == 0 {
+		p.paragraph(2, Faint, "Nothing was impaired, since loss and delay apply only to datagrams.")
+	} else if i != nil {
+		p.paragraph(2, Faint, fmt.Sprintf("Impaired %s with seed %d, and dropped %s.", prose.Count(i.Datagrams, "datagram"), i.Seed, prose.Number(i.Dropped)))
+	}
 	if l := r.Lateness; l != nil {
 		const pace = "Lateness of %s: mean %.2f ms, worst %.2f ms, last %.2f ms."
 		p.paragraph(2, Faint, fmt.Sprintf(pace, prose.Count(l.Steps, "step"), l.MeanMS, l.MaxMS, l.LastMS))
