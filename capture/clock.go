@@ -59,6 +59,17 @@ func (c *Clock) Advance(packet, unixNanos int64) (step time.Duration) {
 	return 0
 }
 
+// Step is a quicker Advance for a packet that follows soon after the last. For any
+// other it returns false and changes nothing.
+func (c *Clock) Step(packet, unixNanos int64) bool {
+	now := time.Duration(unixNanos - c.Start)
+	if uint64(now+c.shift-c.Now.Clock) > uint64(maxDisorder) || !c.Started || c.Now.Untimed || unixNanos == NoTime {
+		return false
+	}
+	c.Now.Packet, c.Now.Time, c.Now.Clock = packet, now, now+c.shift
+	return true
+}
+
 func (c *Clock) jump(elapsed time.Duration) (step time.Duration) {
 	// After a stray packet, the old time simply carries on.
 	resumed := c.Now.Time + c.previousShift - c.Now.Clock

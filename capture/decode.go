@@ -52,7 +52,7 @@ type Decoder struct {
 // Decode describes p in out. Checksums are ignored, because a capture on the
 // sending machine has unfinished ones.
 func (d *Decoder) Decode(p *Packet, out *Segment) {
-	if p.Link != LinkEthernet || p.ManyInterfaces || !plain(p.Data, out) {
+	if !p.mayBePlain() || !plain(p.Data, out) {
 		d.decode(p, out)
 	}
 }

@@ -73,8 +73,13 @@ func decodeAhead(ctx context.Context, source Source, free <-chan *Batch, decoded
 }
 
 func (d *Decoder) decodeBatch(b *Batch) {
-	b.Segments = slices.Grow(b.Segments[:0], len(b.Packets))[:len(b.Packets)]
-	for i := range b.Packets {
-		d.Decode(&b.Packets[i], &b.Segments[i])
+	packets := b.Packets
+	segments := slices.Grow(b.Segments[:0], len(packets))[:len(packets)]
+	for i := range packets {
+		// This is Decode, less a call for each packet.
+		if p, out := &packets[i], &segments[i]; !p.mayBePlain() || !plain(p.Data, out) {
+			d.decode(p, out)
+		}
 	}
+	b.Segments = segments
 }

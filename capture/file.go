@@ -111,10 +111,7 @@ func (j *Joined) ReadBatch(b *Batch) error {
 			}
 		}
 		if j.current.ReadBatch(b) == nil {
-			for i := range b.Packets {
-				j.packets++
-				b.Packets[i].Number = j.packets
-			}
+			j.packets = b.number(j.packets)
 			if b.Damage != nil {
 				b.Damage.File = path
 			}

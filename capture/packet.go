@@ -76,6 +76,16 @@ func (b *Batch) next() *Packet {
 	return &b.Packets[len(b.Packets)-1]
 }
 
+// number numbers the packets that follow last, and returns the new last.
+func (b *Batch) number(last int64) int64 {
+	packets := b.Packets
+	for i := range packets {
+		last++
+		packets[i].Number = last
+	}
+	return last
+}
+
 // Source is a file, a pipe or a live interface.
 type Source interface {
 	// ReadBatch replaces the contents of b with what is available, waiting only

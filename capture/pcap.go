@@ -1,5 +1,7 @@
 package capture
 
+import "math/bits"
+
 const pcapHeaderSize = 24
 
 // pcapFlavour is what a pcap's magic number says about its records.
@@ -33,45 +35,61 @@ type pcapFile struct {
 }
 
 func (f *pcapFile) parse(data []byte, offset int64, b *Batch) (used int, damage string) {
+	for {
+		used += f.parseRecords(data[used:], offset+int64(used), b)
+		record := data[used:]
+		if len(record) < 16 {
+			return used, ""
+		}
+		// A header may come again where files were joined with cat.
+		flavour, isHeader := f.headerAt(record)
+		if captured := f.order.u32(record[8:]); !isHeader && captured > MaxRecord {
+			return used, oversized(captured)
+		} else if !isHeader || len(record) < pcapHeaderSize {
+			return used, ""
+		}
+		f.pcapFlavour = flavour
+		f.link = LinkType(f.order.u32(record[20:])) // the upper bits describe an FCS
+		used += pcapHeaderSize
+	}
+}
+
+// parseRecords stops at anything but a whole record of a possible size.
+func (f *pcapFile) parseRecords(data []byte, offset int64, b *Batch) (used int) {
 	for len(data)-used >= 16 {
 		record := data[used:]
-		// A header may come again where files were joined with cat.
-		if flavour, ok := f.headerAt(record); ok {
-			if len(record) < pcapHeaderSize {
+		times, sizes := le.Uint64(record), le.Uint64(record[8:])
+		if byte(times) == 0xa1 || byte(times>>24) == 0xa1 {
+			if _, isHeader := f.headerAt(record); isHeader {
 				break
 			}
-			f.pcapFlavour = flavour
-			f.link = LinkType(f.order.u32(record[20:])) // the upper bits describe an FCS
-			used += pcapHeaderSize
-			continue
 		}
-		captured := f.order.u32(record[8:])
-		if captured > MaxRecord {
-			return used, oversized(captured)
+		if f.order == bigEndian {
+			times, sizes = swapHalves(times), swapHalves(sizes)
 		}
-		end := f.recordSize + int(captured)
-		if end > len(record) {
+		captured := int(uint32(sizes))
+		start, end := f.recordSize, f.recordSize+captured
+		if uint(captured) > MaxRecord || end > len(record) {
 			break
 		}
 		p := b.next()
-		p.Data = record[f.recordSize:end:end]
-		p.Time = int64(f.order.u32(record))*1e9 + int64(f.order.u32(record[4:]))*f.tick
-		p.Offset = offset + int64(used+f.recordSize)
-		p.Length = f.order.u32(record[12:])
-		p.Link = f.link
+		p.Data = record[start:end:end]
+		p.Time = int64(uint32(times))*1e9 + int64(times>>32)*f.tick
+		p.Offset = offset + int64(used+start)
+		p.Length, p.Link = uint32(sizes>>32), f.link
 		p.Dropped, p.Interface, p.ManyInterfaces = 0, 0, false
-		if captured == 0 && p.Time == 0 {
+		if captured == 0 && times == 0 {
 			p.Time = NoTime // zeros left by a crash
 		}
 		used += end
 	}
-	return used, ""
+	return used
 }
 
+// swapHalves changes the byte order of both 32-bit numbers in pair.
+func swapHalves(pair uint64) uint64 { return bits.RotateLeft64(bits.ReverseBytes64(pair), 32) }
+
 func (f *pcapFile) headerAt(record []byte) (pcapFlavour, bool) {
-	if record[0] != 0xa1 && record[3] != 0xa1 {
-		return pcapFlavour{}, false
-	}
 	flavour, ok := pcapFlavourOf(record)
 	first := f.recordSize == 0
 	return flavour, ok && (first || flavour.order.u16(record[4:]) == 2 && flavour.order.u16(record[6:]) == 4)

@@ -98,10 +98,7 @@ func (r *Reader) ReadBatch(b *Batch) error {
 	if r.finished {
 		r.release()
 	}
-	for i := range b.Packets {
-		r.packets++
-		b.Packets[i].Number = r.packets
-	}
+	r.packets = b.number(r.packets)
 	return nil
 }
 
