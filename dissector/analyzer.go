@@ -67,7 +67,7 @@ type Analyzer struct {
 
 	tcp     tcpState
 	udp     flowTable[route]
-	ahead   routesAhead
+	links   linkCache
 	city    cityState
 	matches matchState
 
@@ -110,26 +110,18 @@ func AnalyzeFile(path string) (*report.Report, error) {
 // Add takes the next batch, which must be decoded as [capture.Each] does it.
 func (a *Analyzer) Add(batch *capture.Batch) {
 	a.health.resume(batch)
-	for i := range batch.Packets {
-		packet, segment := &batch.Packets[i], &batch.Segments[i]
-		if i%lookahead == 0 {
-			a.lookAhead(batch.Segments[i:min(i+lookahead, len(batch.Packets))])
-		}
-		if step := a.env.Advance(packet.Number, packet.Time); step != 0 && len(a.open) > 0 {
-			a.health.clockStep(step)
-		}
-		a.health.count(packet, segment)
-		if a.env.Due() {
-			a.env.RunTimers()
-		}
-		switch segment.Kind {
-		case capture.UDP:
-			a.datagram(a.routeOf(i%lookahead, segment), packet, segment)
-		case capture.TCP:
-			a.segment(packet, segment)
-		}
-		if len(a.env.Changed) > 0 {
-			a.reportChanges()
+	listened := a.options.OnMessage != nil || a.options.OnPacket != nil
+	for start := 0; start < len(batch.Packets); start += lookahead {
+		end := min(start+lookahead, len(batch.Packets))
+		packets, segments := batch.Packets[start:end], batch.Segments[start:end]
+		a.links.lookAhead(segments, len(a.open) > lookahead)
+		for i := 0; i < len(packets); i++ {
+			if a.links.ahead[i] != nil && !listened {
+				if i = a.steadyRun(packets, segments, i); i == len(packets) {
+					break
+				}
+			}
+			a.add(i, &packets[i], &segments[i])
 		}
 	}
 	a.health.countBatch(batch)
@@ -138,6 +130,43 @@ func (a *Analyzer) Add(batch *capture.Batch) {
 		a.env.RunTimers()
 		a.reportChanges()
 	}
+}
+
+func (a *Analyzer) add(i int, packet *capture.Packet, segment *capture.Segment) {
+	if step := a.env.Advance(packet.Number, packet.Time); step != 0 && len(a.open) > 0 {
+		a.health.clockStep(step)
+	}
+	if a.health.count(packet, segment); troubled(packet, segment) {
+		a.health.countTrouble(packet, segment)
+	}
+	if a.env.Due() {
+		a.env.RunTimers()
+	}
+	switch segment.Kind {
+	case capture.UDP:
+		a.datagram(a.routeOf(i, &segment.Flow), packet, segment)
+	case capture.TCP:
+		a.segment(packet, segment)
+	}
+	if len(a.env.Changed) > 0 {
+		a.reportChanges()
+	}
+}
+
+// steadyRun does what add would for the packets from i on, for as long as each is
+// just the next round of a steady link. It returns the index of the first that is not.
+func (a *Analyzer) steadyRun(packets []capture.Packet, segments []capture.Segment, i int) int {
+	for segments = segments[:len(packets)]; i < len(packets); i++ {
+		packet, segment := &packets[i], &segments[i]
+		link := a.links.get(i, &segment.Flow)
+		// It does no harm that add may then move the clock to the same packet again.
+		if link == nil || troubled(packet, segment) || !a.env.Step(packet.Number, packet.Time) || a.env.Due() ||
+			!link.NextRound(segment.Payload, &a.env.Now) {
+			break
+		}
+		a.health.count(packet, segment)
+	}
+	return i
 }
 
 func (a *Analyzer) reportChanges() {

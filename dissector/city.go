@@ -72,12 +72,12 @@ func (a *Analyzer) newCityUDP(previous *citytrack.Session, command opencity.Comm
 	if previous != nil {
 		previous.Supersede()
 	}
-	a.udp.set(flow.Reverse(), route{city: session, side: 1})
-	a.udp.set(flow, route{city: session, side: 0})
+	a.setRoute(flow.Reverse(), route{city: session, side: 1})
+	a.setRoute(flow, route{city: session, side: 0})
 	a.watch(session, func() {
 		if a.udp.get(&flow).city == session {
-			a.udp.remove(flow)
-			a.udp.remove(flow.Reverse())
+			a.removeRoute(flow)
+			a.removeRoute(flow.Reverse())
 		}
 	})
 	return session

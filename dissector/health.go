@@ -45,9 +45,10 @@ func (h *health) count(packet *capture.Packet, segment *capture.Segment) {
 	h.bytes += int64(len(packet.Data))
 	h.kinds[segment.Kind]++
 	h.latest = max(h.latest, h.Env.Now.Time)
-	if segment.Missing > 0 || packet.Dropped > 0 || segment.Evicted || segment.Kind >= capture.Unreadable {
-		h.countTrouble(packet, segment)
-	}
+}
+
+func troubled(packet *capture.Packet, segment *capture.Segment) bool {
+	return segment.Missing > 0 || packet.Dropped > 0 || segment.Evicted || segment.Kind >= capture.Unreadable
 }
 
 func (h *health) countTrouble(packet *capture.Packet, segment *capture.Segment) {

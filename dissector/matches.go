@@ -129,7 +129,7 @@ func (a *Analyzer) addAddress(m *match, endpoint capture.Endpoint) {
 func (a *Analyzer) dropRoutes(m *match) {
 	for _, flow := range m.routes {
 		if link := a.udp.get(&flow).link; link != nil && link.Match == m.Match {
-			a.udp.remove(flow)
+			a.removeRoute(flow)
 		}
 	}
 	m.routes = nil

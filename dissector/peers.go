@@ -180,7 +180,7 @@ func (a *Analyzer) passPeer(m *match, d *heldDatagram) {
 	if len(m.routes) == maxPerMatch {
 		a.dropRoutes(m)
 	}
-	a.udp.set(d.flow, route{link: link})
+	a.setRoute(d.flow, route{link: link})
 	m.routes = append(m.routes, d.flow)
 	result := link.Datagram(&d.header, d.chunk.Data, len(d.chunk.Data)+int(d.chunk.Sliced), &d.chunk.At)
 	if a.options.OnMessage != nil {

@@ -14,7 +14,6 @@ import (
 type flowTable[V any] struct {
 	index   []indexSlot // open addressing, at most half full
 	entries []flowEntry[V]
-	version uint64 // changes with the contents
 }
 
 type indexSlot struct {
@@ -71,7 +70,6 @@ func (t *flowTable[V]) getHashed(flow *capture.Flow, hash uint64) (value V) {
 }
 
 func (t *flowTable[V]) set(flow capture.Flow, value V) {
-	t.version++
 	if 2*len(t.entries) >= len(t.index) {
 		t.index = make([]indexSlot, max(2*len(t.index), 64))
 		for i := range t.entries {
@@ -96,7 +94,6 @@ func (t *flowTable[V]) remove(flow capture.Flow) {
 	if entry == 0 {
 		return
 	}
-	t.version++
 	moved, _ := t.find(&t.entries[last].flow)
 	t.index[moved].entry, t.entries[entry-1] = entry, t.entries[last]
 	t.entries[last], t.entries = flowEntry[V]{}, t.entries[:last]

@@ -1,8 +1,6 @@
 package dissector
 
 import (
-	"time"
-
 	"playtap/capture"
 	"playtap/dissector/internal/citytrack"
 	"playtap/dissector/internal/matchtrack"
@@ -16,38 +14,25 @@ type route struct {
 	side citytrack.Side
 }
 
-// lookahead is how many packets have their routes looked up together.
-const lookahead = 32
-
-// routesAhead holds the routes of the next packets. With many matches at once, a
-// lookup and the state behind it miss the processor's cache; done in a tight loop,
-// those misses overlap.
-type routesAhead struct {
-	routes  [lookahead]route
-	version uint64        // of the table
-	warmth  time.Duration // keeps the loads from being optimised away
+func (a *Analyzer) setRoute(flow capture.Flow, to route) {
+	a.links.forget(&flow)
+	a.udp.set(flow, to)
 }
 
-func (a *Analyzer) lookAhead(segments []capture.Segment) {
-	ahead := &a.ahead
-	ahead.version = a.udp.version
-	for i := range segments {
-		if ahead.routes[i] = (route{}); segments[i].Kind == capture.UDP {
-			ahead.routes[i] = a.udp.get(&segments[i].Flow)
-		}
-	}
-	for i := 0; i < len(segments) && len(a.open) > lookahead; i++ {
-		if link := ahead.routes[i].link; link != nil {
-			ahead.warmth += link.Warm()
-		}
-	}
+func (a *Analyzer) removeRoute(flow capture.Flow) {
+	a.links.forget(&flow)
+	a.udp.remove(flow)
 }
 
-func (a *Analyzer) routeOf(i int, segment *capture.Segment) route {
-	if a.ahead.version == a.udp.version {
-		return a.ahead.routes[i]
+func (a *Analyzer) routeOf(i int, flow *capture.Flow) route {
+	if link := a.links.get(i, flow); link != nil {
+		return route{link: link}
 	}
-	return a.udp.get(&segment.Flow)
+	known := a.udp.get(flow)
+	if known.link != nil {
+		a.links.put(flow, known.link)
+	}
+	return known
 }
 
 func (a *Analyzer) datagram(known route, packet *capture.Packet, segment *capture.Segment) {

@@ -47,8 +47,9 @@ func (s slot) age(now time.Duration) time.Duration {
 
 // counter is one run of a sender's datagram ids, from one restart to the next.
 type counter struct {
-	high  int64 // unwrapped
-	slots *[window]slot
+	high int64 // unwrapped
+	// slots is no array pointer, whose nil check would load a second cache line.
+	slots []slot
 	// skew keeps the rings of players who started together out of each other's
 	// sets in the processor's cache.
 	skew int64
@@ -63,7 +64,7 @@ func (c *counter) reset(high int64, now time.Duration) {
 		now -= lateLimit
 	}
 	if c.slots == nil {
-		c.slots, c.skew = slotPool.Get().(*[window]slot), rand.Int64N(window)
+		c.slots, c.skew = slotPool.Get().(*[window]slot)[:], rand.Int64N(window)
 	}
 	c.slots[0] = holeSlot(chargeNone, now)
 	for filled := 1; filled < window; filled *= 2 {
@@ -163,7 +164,7 @@ func (q *sequence) revisit(c *counter, step int64, print slot) arrival {
 func (q *sequence) release() {
 	for i := range q.counters {
 		if c := &q.counters[i]; c.slots != nil {
-			slotPool.Put(c.slots)
+			slotPool.Put((*[window]slot)(c.slots))
 			c.slots = nil
 		}
 	}

@@ -3,6 +3,7 @@ package matchtrack
 import (
 	"bytes"
 	"slices"
+	"sync"
 
 	"playtap/capture"
 	"playtap/dissector/internal/track"
@@ -19,6 +20,19 @@ type history struct {
 	narrow, wide int   // datagrams that fit only one width
 	from, next   int64 // the frames of entries
 	entries      []byte
+}
+
+// historyBuffer has room for twice the kept entries, so that they are seldom moved.
+type historyBuffer [(2*historyFrames + 4) * 9]byte
+
+var historyPool = sync.Pool{New: func() any { return new(historyBuffer) }}
+
+// release gives up the entries, once no more can come.
+func (h *history) release() {
+	if cap(h.entries) == len(historyBuffer{}) {
+		historyPool.Put((*historyBuffer)(h.entries[:cap(h.entries)]))
+	}
+	h.entries, h.from = nil, h.next
 }
 
 // widthOf judges by all of the sender's datagrams, since one can fit both widths.
@@ -72,7 +86,7 @@ func (m *Match) checkInputs(s *sender, first int64, entries []byte, at *capture.
 		h.from, h.entries = h.from+surplus, h.entries[:copy(h.entries, h.entries[int(surplus)*size:])]
 	}
 	if h.entries == nil {
-		h.entries = make([]byte, 0, (2*historyFrames+4)*size)
+		h.entries = historyPool.Get().(*historyBuffer)[:0]
 	}
 	h.entries = append(h.entries, fresh...)
 	h.next += int64(len(fresh) / size)

@@ -3,6 +3,7 @@ package matchtrack
 import (
 	"time"
 
+	"playtap/capture"
 	"playtap/dissector/postal"
 )
 
@@ -15,6 +16,8 @@ type Link struct {
 	Match  *Match
 	sender *sender
 	steady steadiness
+	// Flow is the one by which the analyzer last found the link.
+	Flow capture.Flow
 
 	datagrams      int
 	heard          time.Duration // its latest datagram

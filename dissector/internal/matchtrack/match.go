@@ -150,7 +150,8 @@ func (m *Match) Finish() {
 	m.commitStall()
 	for _, s := range m.play.senders {
 		if s != nil {
-			s.release()
+			s.sequence.release()
+			s.history.release()
 		}
 	}
 }

@@ -114,14 +114,12 @@ type Datagram struct {
 
 // Datagram takes a datagram of size bytes, of which data was captured.
 func (l *Link) Datagram(h *postal.PeerHeader, data []byte, size int, at *capture.Moment) Datagram {
-	m := l.Match
-	m.Touch(at)
-	m.Bytes += int64(size)
-	if !l.continues(h, data, size) {
-		return l.anyDatagram(h, data, size, at)
+	if len(data) == size && l.NextRound(data, at) {
+		return Datagram{Width: l.sender.width, Frame: l.round}
 	}
-	l.nextRound(h, data, at)
-	return Datagram{Width: l.sender.width, Frame: l.round}
+	l.Match.Touch(at)
+	l.Match.Bytes += int64(size)
+	return l.anyDatagram(h, data, size, at)
 }
 
 func (l *Link) anyDatagram(h *postal.PeerHeader, data []byte, size int, at *capture.Moment) Datagram {

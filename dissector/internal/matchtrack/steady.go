@@ -12,7 +12,7 @@ import (
 const steadyVotes = 8
 
 // steadiness marks a link on which nothing is going on but one round after
-// another. Nine datagrams in ten are such, and nextRound does for them what
+// another. Nine datagrams in ten are such, and NextRound does for them what
 // anyDatagram would, at a third of the cost.
 type steadiness struct {
 	mood     uint32 // the match's, when the link became steady
@@ -33,26 +33,31 @@ func (l *Link) settle(size, entries int) {
 	unasked := l.asks == 0 && s.askedBy == 0 && l.blackoutIDs == 0 && l.blackoutAsks == 0 &&
 		(l.askedAt == 0 || max(l.wanted[0].Unwrap(l.round), l.wanted[1].Unwrap(l.round)) <= l.round)
 	if current && unasked && s.wait == nil && m.stalls.pending == nil && max(s.narrow, s.wide) >= steadyVotes &&
-		entries > 0 && size <= 255 && m.play.unwrap(postal.Seq(l.round)) == l.round {
+		entries > 0 && size <= 255 && m.play.unwrap(postal.Seq(l.round)) == l.round && !m.Env.Thorough {
 		l.steady.mood, l.steady.size, l.steady.entries = m.mood(), uint8(size), uint8(entries)
 	}
 }
 
-// continues reports whether a datagram is just the next round of a steady link.
-func (l *Link) continues(h *postal.PeerHeader, data []byte, size int) bool {
-	return size == int(l.steady.size) && len(data) == size && !h.Request && h.First == postal.Seq(l.round+1) &&
-		h.First != 0 && l.steady.mood == l.Match.mood() && h.ID == postal.Seq(l.sender.current.high+1) &&
-		l.Match.play.lastFrame-l.round < window && !l.Match.Env.Thorough
-}
-
-func (l *Link) nextRound(h *postal.PeerHeader, data []byte, at *capture.Moment) {
-	m, s, c, now, to := l.Match, l.sender, l.sender.current, at.Clock, int(l.steady.to)
-	first, end := l.round+1, l.round+1+int64(l.steady.entries)
+// NextRound takes a whole datagram if it is just the next round of a steady link.
+// If not, it changes nothing.
+func (l *Link) NextRound(data []byte, at *capture.Moment) bool {
+	if len(data) != int(l.steady.size) || len(data) < postal.PeerHeaderSize {
+		return false
+	}
+	m, s, first := l.Match, l.sender, l.round+1
+	c := s.current
+	var h postal.PeerHeader
+	if h.Decode(data) != nil || h.Sender != l.steady.from || h.Request || h.ID != postal.Seq(c.high+1) ||
+		h.First != postal.Seq(first) || h.First == 0 || l.steady.mood != m.mood() || m.play.lastFrame-l.round >= window {
+		return false
+	}
+	now, to, end := at.Clock, int(l.steady.to), first+int64(l.steady.entries)
+	m.Touch(at)
+	m.Bytes += int64(len(data))
 	m.inputs++
 	c.high++
-	*c.at(c.high) = fingerprint(h, to, len(data))
+	*c.at(c.high) = fingerprint(&h, to, len(data))
 	s.lastTo, s.lastFirst, s.strays = to, h.First, 0
-	m.checkInputs(s, first, data[postal.PeerHeaderSize:], at)
 	if first > s.progress.first {
 		s.progress.first, s.progress.end, s.progress.at = first, end, now
 	}
@@ -68,6 +73,8 @@ func (l *Link) nextRound(h *postal.PeerHeader, data []byte, at *capture.Moment) 
 	l.datagrams, l.longestSilence, l.heard = l.datagrams+1, max(l.longestSilence, now-l.heard), now
 	s.datagrams, s.active, s.heard = s.datagrams+1, s.active+now-s.heard, now
 	s.bytes += int64(len(data) + postal.HeaderAllowance)
+	m.checkInputs(s, first, data[postal.PeerHeaderSize:], at)
+	return true
 }
 
 // Warm loads what the link's next datagram will touch. A loop of these overlaps

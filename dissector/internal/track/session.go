@@ -36,7 +36,9 @@ func (s *Session) Change() { s.Env.Changed = append(s.Env.Changed, s.ID) }
 // Touch stretches the session over a packet.
 func (s *Session) Touch(at *capture.Moment) {
 	if at.Packet > s.Last.Packet {
-		s.Last = *at
+		// Copied whole, a moment that was just written stalls the processor.
+		last := &s.Last
+		last.Packet, last.Time, last.Clock, last.Steps, last.Untimed = at.Packet, at.Time, at.Clock, at.Steps, at.Untimed
 	} else if at.Packet < s.First.Packet {
 		s.First = *at
 	}
