@@ -70,8 +70,7 @@ func (f *analyzeFlags) run(command *cobra.Command, args []string) error {
 		if err := output.write(result); err != nil {
 			return err
 		}
-		if printed = true; reaches(result, f.failOn) {
-			warn("%s: fails --fail-on %s; its worst finding has severity %s", in, f.failOn, result.Worst())
+		if printed = true; failsOn(f.failOn, in.String(), max(result.Worst(), *output.forgotten)) {
 			status = max(status, checkFailed)
 		}
 	}
@@ -97,24 +96,35 @@ type reportOutput struct {
 	options dissector.Options // what it needs of the analysis
 	stop    func()            // is called when the analysis has ended, well or not
 	write   func(*report.Report) error
+	// forgotten is the worst finding of the sessions that the report leaves out.
+	forgotten *report.Severity
 }
 
 func (f *analyzeFlags) newOutput() reportOutput {
-	if f.format == "html" {
+	output := reportOutput{stop: func() {}, forgotten: new(report.Severity)}
+	switch {
+	case f.format == "html":
 		page := html.NewCollector()
-		return reportOutput{page.Options(), func() {}, func(r *report.Report) error { return page.Write(os.Stdout, r, f.all) }}
-	}
-	if f.format == "json" && !isTerminal(os.Stdout) {
+		output.options, output.write = page.Options(), func(r *report.Report) error { return page.Write(os.Stdout, r, f.all) }
+	case f.format == "json" && !isTerminal(os.Stdout):
 		encoder := newEarlyEncoder()
-		return reportOutput{dissector.Options{OnSession: encoder.add}, encoder.stop, func(r *report.Report) error { return encoder.write(os.Stdout, r) }}
+		output.options, output.stop, output.forgotten = dissector.Options{OnSession: encoder.add, Forget: true}, encoder.stop, &encoder.worst
+		output.write = func(r *report.Report) error { return encoder.write(os.Stdout, r) }
+	default:
+		output.write = func(r *report.Report) error { return writeReport(os.Stdout, r, f.format, f.all) }
 	}
-	return reportOutput{stop: func() {}, write: func(r *report.Report) error { return writeReport(os.Stdout, r, f.format, f.all) }}
+	return output
 }
 
-// reaches reports whether a finding is as bad as the severity that is named.
-func reaches(result *report.Report, severity string) bool {
+// failsOn reports, and says, whether a capture's worst finding is as bad as the
+// severity that --fail-on names.
+func failsOn(severity, capture string, worst report.Severity) bool {
 	var threshold report.Severity
-	return threshold.UnmarshalText([]byte(severity)) == nil && result.Worst() >= threshold
+	if threshold.UnmarshalText([]byte(severity)) != nil || worst < threshold {
+		return false
+	}
+	warn("%s: fails --fail-on %s; its worst finding has severity %s", capture, severity, worst)
+	return true
 }
 
 func writeReport(out *os.File, result *report.Report, format string, all bool) error {

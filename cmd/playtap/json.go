@@ -3,9 +3,11 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -37,15 +39,23 @@ func (s safeJSON) Write(document []byte) (int, error) {
 }
 
 // earlyEncoder gives the same bytes as writeJSON does for a report, but encodes
-// each session on another core as soon as it is over.
+// each session on another core as soon as it is over, so that the analyzer can
+// forget it.
 type earlyEncoder struct {
-	queue   chan *report.Session
-	worker  sync.WaitGroup
-	encoded map[int][]byte // by ID, from the comma after the number on
+	queue    chan *report.Session
+	worker   sync.WaitGroup
+	sessions []encodedSession
+	worst    report.Severity
+}
+
+type encodedSession struct {
+	firstPacket int64
+	id          int
+	json        []byte // from the comma after the number on
 }
 
 func newEarlyEncoder() *earlyEncoder {
-	e := &earlyEncoder{queue: make(chan *report.Session, 1024), encoded: map[int][]byte{}}
+	e := &earlyEncoder{queue: make(chan *report.Session, 1024)}
 	e.worker.Go(func() {
 		var buffer bytes.Buffer
 		encoder := newEncoder(&buffer)
@@ -53,7 +63,8 @@ func newEarlyEncoder() *earlyEncoder {
 			buffer.Reset()
 			_ = encoder.Encode(session) // plain data cannot fail
 			line := bytes.TrimSuffix(buffer.Bytes(), []byte("\n"))
-			e.encoded[session.ID] = bytes.Clone(line[bytes.IndexByte(line, ','):])
+			e.sessions = append(e.sessions, encodedSession{session.FirstPacket, session.ID, bytes.Clone(line[bytes.IndexByte(line, ','):])})
+			e.worst = max(e.worst, session.Worst())
 		}
 	})
 	return e
@@ -78,12 +89,13 @@ func (e *earlyEncoder) write(out io.Writer, r *report.Report) error {
 	const tail = "]}\n"
 	w := bufio.NewWriterSize(out, 64<<10)
 	w.Write(bytes.TrimSuffix(head.Bytes(), []byte(tail)))
-	for i, session := range r.Sessions {
+	slices.SortFunc(e.sessions, func(a, b encodedSession) int { return cmp.Or(cmp.Compare(a.firstPacket, b.firstPacket), a.id-b.id) })
+	for i, session := range e.sessions {
 		if i > 0 {
 			w.WriteByte(',')
 		}
-		w.WriteString(`{"number":` + strconv.Itoa(session.Number))
-		w.Write(e.encoded[session.ID])
+		w.WriteString(`{"number":` + strconv.Itoa(i+1))
+		w.Write(session.json)
 	}
 	w.WriteString(tail)
 	return w.Flush()

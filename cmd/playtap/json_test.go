@@ -14,17 +14,24 @@ func TestEarlyEncodingGivesTheSameBytes(t *testing.T) {
 		t.Fatal("no recordings")
 	}
 	for _, path := range paths {
+		whole, err := input{path}.analyze(t.Context(), pass{})
+		if err != nil {
+			t.Fatal(err)
+		}
 		encoder := newEarlyEncoder()
-		result, err := input{path}.analyze(t.Context(), pass{Options: dissector.Options{OnSession: encoder.add}})
+		result, err := input{path}.analyze(t.Context(), pass{Options: dissector.Options{OnSession: encoder.add, Forget: true}})
 		if encoder.stop(); err != nil {
 			t.Fatal(err)
 		}
 		var want, got bytes.Buffer
-		if err := newEncoder(&want).Encode(result); err != nil {
+		if err := newEncoder(&want).Encode(whole); err != nil {
 			t.Fatal(err)
 		}
 		if err := encoder.write(&got, result); err != nil || got.String() != want.String() {
 			t.Errorf("%s: %v\n got %s\nwant %s", path, err, &got, &want)
+		}
+		if worst := max(encoder.worst, result.Worst()); worst != whole.Worst() {
+			t.Errorf("%s: the worst finding is %v, want %v", path, worst, whole.Worst())
 		}
 	}
 }

@@ -124,7 +124,6 @@ func (f *sniffFlags) run(command *cobra.Command) error {
 	if err := feed.finish(result); err != nil {
 		return err
 	}
-	var threshold report.Severity
 	switch {
 	case errors.Is(err, capture.ErrInterfaceGone):
 		warn("%s: %v", f.device, err)
@@ -133,8 +132,7 @@ func (f *sniffFlags) run(command *cobra.Command) error {
 	case err != nil:
 		return err
 	}
-	if worst := max(feed.worst, result.Worst()); threshold.UnmarshalText([]byte(f.failOn)) == nil && worst >= threshold {
-		warn("%s: fails --fail-on %s; its worst finding has severity %s", f.device, f.failOn, worst)
+	if failsOn(f.failOn, f.device, max(feed.worst, result.Worst())) {
 		return checkFailed
 	}
 	return nil
