@@ -57,7 +57,8 @@ func TestRealGame(t *testing.T) {
 // playUntil starts a game on a display of its own, and presses z until the game
 // gives its verdict on the connection.
 func playUntil(ctx context.Context, t *testing.T, verdict string) *os.Process {
-	_, lines := startProgram(ctx, t, nil, "Xvfb", "-displayfd", "1", "-screen", "0", "800x600x24", "-nolisten", "tcp")
+	// The game connects more than once, and would otherwise meet a display that is resetting.
+	_, lines := startProgram(ctx, t, nil, "Xvfb", "-noreset", "-displayfd", "1", "-screen", "0", "800x600x24", "-nolisten", "tcp")
 	if !lines.Scan() {
 		t.Fatal("Xvfb did not start")
 	}
@@ -107,6 +108,7 @@ func startProgram(ctx context.Context, t *testing.T, env []string, name string, 
 	command.Env = append(os.Environ(), env...)
 	// SIGTERM lets Xvfb remove its socket.
 	command.Cancel, command.WaitDelay = func() error { return command.Process.Signal(syscall.SIGTERM) }, 5*time.Second
+	command.Stderr = t.Output()
 	out, err := command.StdoutPipe()
 	must(t, err)
 	must(t, command.Start())
