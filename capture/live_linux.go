@@ -34,6 +34,7 @@ type ring struct {
 	index  int  // of the interface; 0 for all
 	cooked bool // packets start at the IP header, and get a Linux cooked one
 	goneAt time.Time
+	pause  time.Duration // before the next wait
 }
 
 func openTap(options LiveOptions) (_ tapper, err error) {
@@ -130,6 +131,7 @@ func (r *ring) read(b *Batch) error {
 	// Copying frees the block at once, and lets the batch outlive the ring.
 	b.buffer = append(b.buffer, data[:header.Blk_len]...)
 	at, count := header.Offset_to_first_pkt, header.Num_pkts
+	r.pause = pauseAfter(header)
 	atomic.StoreUint32(&header.Block_status, unix.TP_STATUS_KERNEL)
 	r.next = (r.next + 1) % blockCount
 
@@ -160,7 +162,22 @@ func putCookedHeader(header []byte, origin *unix.RawSockaddrLinklayer) {
 	copy(header[12:cookedSize], origin.Addr[:min(int(origin.Halen), len(origin.Addr))])
 }
 
+// pauseAfter lets heavy traffic gather, in at most an eighth of the ring. Analyzing
+// blocks back to back finds the sessions still in the processor's cache.
+func pauseAfter(block *unix.TpacketHdrV1) time.Duration {
+	if block.Block_status&unix.TP_STATUS_BLK_TMO != 0 {
+		return 0
+	}
+	filledIn := time.Duration(nanoseconds(block.Ts_last_pkt) - nanoseconds(block.Ts_first_pkt))
+	return min(filledIn*blockCount/8, 2*handover)
+}
+
+// nanoseconds reads a block's time, whose second field is a union.
+func nanoseconds(t unix.TpacketBDTS) int64 { return int64(t.Sec)*1e9 + int64(t.Usec) }
+
 func (r *ring) wait() error {
+	time.Sleep(r.pause)
+	r.pause = 0
 	watched := []unix.PollFd{{Fd: int32(r.fd), Events: unix.POLLIN}}
 	if _, err := unix.Poll(watched, int(2*handover.Milliseconds())); err != nil && err != unix.EINTR {
 		return fmt.Errorf("waiting for packets: %w", err)
@@ -197,8 +214,7 @@ func (r *ring) dropped() (lost loss) {
 		if !handedOver(header) {
 			break
 		}
-		// The second field is a union, and holds nanoseconds here.
-		lost.before = int64(header.Ts_last_pkt.Sec)*1e9 + int64(header.Ts_last_pkt.Usec) + 1
+		lost.before = nanoseconds(header.Ts_last_pkt) + 1
 	}
 	return lost
 }
