@@ -76,6 +76,15 @@ func (b *Batch) next() *Packet {
 	return &b.Packets[len(b.Packets)-1]
 }
 
+// TotalDropped is the batch's Dropped together with that of each packet.
+func (b *Batch) TotalDropped() int64 {
+	total := b.Dropped
+	for i := range b.Packets {
+		total += int64(b.Packets[i].Dropped)
+	}
+	return total
+}
+
 // number numbers the packets that follow last, and returns the new last.
 func (b *Batch) number(last int64) int64 {
 	packets := b.Packets

@@ -7,7 +7,6 @@
 package dissector
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -191,9 +190,7 @@ func (a *Analyzer) Snapshot() *report.Report {
 	for _, session := range a.open {
 		out.Sessions = append(out.Sessions, session.Report())
 	}
-	slices.SortFunc(out.Sessions, func(a, b *report.Session) int {
-		return cmp.Or(cmp.Compare(a.FirstPacket, b.FirstPacket), cmp.Compare(a.ID, b.ID))
-	})
+	slices.SortFunc(out.Sessions, report.CompareSessions)
 	if !a.options.Forget {
 		for i, session := range out.Sessions {
 			session.Number = i + 1

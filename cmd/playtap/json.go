@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"io"
 	"os"
@@ -49,9 +48,8 @@ type earlyEncoder struct {
 }
 
 type encodedSession struct {
-	firstPacket int64
-	id          int
-	json        []byte // from the comma after the number on
+	place *report.Session // only what orders it
+	json  []byte          // from the comma after the number on
 }
 
 func newEarlyEncoder() *earlyEncoder {
@@ -63,7 +61,8 @@ func newEarlyEncoder() *earlyEncoder {
 			buffer.Reset()
 			_ = encoder.Encode(session) // plain data cannot fail
 			line := bytes.TrimSuffix(buffer.Bytes(), []byte("\n"))
-			e.sessions = append(e.sessions, encodedSession{session.FirstPacket, session.ID, bytes.Clone(line[bytes.IndexByte(line, ','):])})
+			place := &report.Session{ID: session.ID, FirstPacket: session.FirstPacket}
+			e.sessions = append(e.sessions, encodedSession{place, bytes.Clone(line[bytes.IndexByte(line, ','):])})
 			e.worst = max(e.worst, session.Worst())
 		}
 	})
@@ -89,7 +88,7 @@ func (e *earlyEncoder) write(out io.Writer, r *report.Report) error {
 	const tail = "]}\n"
 	w := bufio.NewWriterSize(out, 64<<10)
 	w.Write(bytes.TrimSuffix(head.Bytes(), []byte(tail)))
-	slices.SortFunc(e.sessions, func(a, b encodedSession) int { return cmp.Or(cmp.Compare(a.firstPacket, b.firstPacket), a.id-b.id) })
+	slices.SortFunc(e.sessions, func(a, b encodedSession) int { return report.CompareSessions(a.place, b.place) })
 	for i, session := range e.sessions {
 		if i > 0 {
 			w.WriteByte(',')

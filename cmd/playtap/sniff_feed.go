@@ -2,13 +2,13 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
 	"slices"
 	"time"
 
+	"playtap/cmd/playtap/internal/summary"
 	"playtap/cmd/playtap/internal/text"
 	"playtap/dissector/report"
 	"playtap/internal/prose"
@@ -93,12 +93,9 @@ func (f *liveFeed) sessionOver(session *report.Session) {
 	if f.format == "json" {
 		limit = keptForJSON
 	}
-	// Release the mildest and oldest tenth in one go.
-	if f.kept = append(f.kept, session); len(f.kept) > limit {
-		slices.SortFunc(f.kept, func(a, b *report.Session) int { return cmp.Or(cmp.Compare(b.Worst(), a.Worst()), b.ID-a.ID) })
-		f.released += len(f.kept) - limit*9/10
-		f.kept = slices.Delete(f.kept, limit*9/10, len(f.kept))
-	}
+	all := len(f.kept) + 1
+	f.kept = summary.KeepWorst(f.kept, session, limit)
+	f.released += all - len(f.kept)
 }
 
 func (f *liveFeed) flush() error {
@@ -124,7 +121,7 @@ func (f *liveFeed) finish(result *report.Report) error {
 		return nil
 	}
 	result.Sessions = append(result.Sessions, f.kept...)
-	slices.SortFunc(result.Sessions, func(a, b *report.Session) int { return cmp.Or(cmp.Compare(a.FirstPacket, b.FirstPacket), a.ID-b.ID) })
+	slices.SortFunc(result.Sessions, report.CompareSessions)
 	if f.released > 0 {
 		result.Findings = append(result.Findings, report.Finding{
 			Code: report.CaptureLimit, Severity: report.Warning, Count: 1,

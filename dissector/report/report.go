@@ -4,7 +4,10 @@
 // What a capture cannot show is nil or absent, never 0.
 package report
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Schema is the version of the JSON form.
 const Schema = 1
@@ -101,6 +104,11 @@ func (s *Session) MessageCount() (total int) {
 		total += count
 	}
 	return total
+}
+
+// CompareSessions orders sessions as a report lists and numbers them.
+func CompareSessions(a, b *Session) int {
+	return cmp.Or(cmp.Compare(a.FirstPacket, b.FirstPacket), cmp.Compare(a.ID, b.ID))
 }
 
 // Worst is the highest severity among the session's findings, or 0.

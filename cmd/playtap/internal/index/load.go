@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"playtap/capture"
+	"playtap/cmd/playtap/internal/summary"
 	"playtap/dissector"
 	"playtap/dissector/report"
 )
@@ -115,21 +116,14 @@ func feed(ctx context.Context, in Input, batches chan<- *capture.Batch, used <-c
 
 func (l *loader) take(batch *capture.Batch) {
 	l.analyzer.Add(batch)
-	l.dropped += batch.Dropped
-	for i := range batch.Packets {
-		l.dropped += int64(batch.Packets[i].Dropped)
-	}
+	l.dropped += batch.TotalDropped()
 	if n := len(batch.Packets); n > 0 {
 		l.offset = batch.Packets[n-1].Offset
 	}
 }
 
-// keep lets the mildest and oldest tenth of the finished sessions go at once.
 func (l *loader) keep(session *report.Session) {
-	if l.finished = append(l.finished, session); len(l.finished) > keptSessions {
-		slices.SortFunc(l.finished, func(a, b *report.Session) int { return cmp.Or(cmp.Compare(b.Worst(), a.Worst()), b.ID-a.ID) })
-		l.finished = slices.Delete(l.finished, keptSessions*9/10, len(l.finished))
-	}
+	l.finished = summary.KeepWorst(l.finished, session, keptSessions)
 }
 
 func (l *loader) state(r *report.Report) *State {

@@ -197,6 +197,16 @@ func WorstFirst(sessions []*report.Session) []*report.Session {
 	return sorted
 }
 
+// KeepWorst adds a session to kept, in no order. Past limit, it lets the mildest
+// and oldest tenth go at once.
+func KeepWorst(kept []*report.Session, session *report.Session, limit int) []*report.Session {
+	if kept = append(kept, session); len(kept) <= limit {
+		return kept
+	}
+	slices.SortFunc(kept, func(a, b *report.Session) int { return cmp.Or(cmp.Compare(b.Worst(), a.Worst()), b.ID-a.ID) })
+	return slices.Delete(kept, limit*9/10, len(kept))
+}
+
 // Shortlist picks at most limit findings, so that as many codes as possible are
 // among them, and counts the rest by code. Both stay worst first.
 func Shortlist(all []report.Ranked, limit int) (shown []report.Ranked, rest []CodeCount) {

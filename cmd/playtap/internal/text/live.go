@@ -80,10 +80,7 @@ func NewStatus(out io.Writer, width int, device string) *Status {
 
 // Count adds a batch.
 func (s *Status) Count(batch *capture.Batch) {
-	s.Packets, s.Dropped = s.Packets+int64(len(batch.Packets)), s.Dropped+batch.Dropped
-	for i := range batch.Packets {
-		s.Dropped += int64(batch.Packets[i].Dropped)
-	}
+	s.Packets, s.Dropped = s.Packets+int64(len(batch.Packets)), s.Dropped+batch.TotalDropped()
 }
 
 func (s *Status) String() string { return s.device + ": " + s.counts() }
