@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"container/heap"
 	"fmt"
+	"math/rand/v2"
 	"net/netip"
 	"syscall"
 	"time"
@@ -20,6 +21,12 @@ const firstEphemeralPort = 32768
 type Virtual struct {
 	// Tap, if set, sees each event as it arrives.
 	Tap func(Event)
+	// Sent, if set, sees each event as it leaves, whether or not it will arrive.
+	Sent func(Event)
+	// Link, if set, describes the way from one address to another. It is asked for
+	// each event, so a link can change with time. Seed fixes its jitter and loss.
+	Link func(from, to netip.Addr) Link
+	Seed uint64
 	// Impair, if set, gives a datagram's extra delay, or drops it.
 	Impair func(Event) (delay time.Duration, drop bool)
 
@@ -36,6 +43,9 @@ type Virtual struct {
 	flights  flights
 	sent     uint64
 	lastPort uint16
+	random   *rand.Rand
+	// streamDue is when the latest event of each TCP direction arrives.
+	streamDue map[Path]time.Duration
 }
 
 type binding struct {
@@ -83,8 +93,11 @@ func (v *Virtual) Run(limit time.Duration, done func() bool) bool {
 	return true
 }
 
+// isTraffic is false for the news that a UDP port is closed.
+func (e Event) isTraffic() bool { return e.TCP || e.Kind == Data }
+
 func (v *Virtual) arrive(event Event) {
-	if v.Tap != nil && (event.TCP || event.Kind == Data) {
+	if v.Tap != nil && event.isTraffic() {
 		v.Tap(event)
 	}
 	path := Path{event.TCP, event.To, event.From}
@@ -101,7 +114,7 @@ func (v *Virtual) arrive(event Event) {
 	}
 	switch {
 	case m == nil && event.Kind != Close && (event.Kind == Open || !event.TCP):
-		v.launch(Event{Kind: Close, TCP: event.TCP, From: event.To, To: event.From}, 0)
+		v.launch(Event{Kind: Close, TCP: event.TCP, From: event.To, To: event.From})
 	case m == nil:
 	case event.Kind == Open:
 		v.conns[path] = m
@@ -127,8 +140,22 @@ func (v *Virtual) listener(tcp bool, address netip.AddrPort) (netip.AddrPort, Ma
 	return address, nil
 }
 
-func (v *Virtual) launch(event Event, delay time.Duration) {
-	event.Time, event.Data = v.now+max(0, Latency+delay), bytes.Clone(event.Data)
+func (v *Virtual) launch(event Event) {
+	event.Time = v.now
+	if v.Sent != nil && event.isTraffic() {
+		v.Sent(event)
+	}
+	delay, drop := v.cross(event)
+	if !drop && !event.TCP && event.Kind == Data && v.Impair != nil {
+		var extra time.Duration
+		extra, drop = v.Impair(event)
+		delay += extra
+	}
+	if drop {
+		return
+	}
+	event.Time += max(0, Latency+delay)
+	event.Data = bytes.Clone(event.Data)
 	v.sent++
 	heap.Push(&v.flights, &flight{event, v.sent})
 }
@@ -178,7 +205,7 @@ func (p virtualPort) Dial(path Path) (Path, error) {
 		path.Local = p.ephemeral(path.Local.Addr(), taken)
 	}
 	if p.conns[path] = p.machine; path.TCP {
-		p.launch(eventOn(path, p.now, Open, nil), 0)
+		p.launch(eventOn(path, p.now, Open, nil))
 	}
 	return path, nil
 }
@@ -199,13 +226,7 @@ func (p virtualPort) Send(path Path, data []byte) {
 		path.Local = local
 	}
 	path.Local = sourceFor(path)
-	event, delay, drop := eventOn(path, p.now, Data, data), time.Duration(0), false
-	if !path.TCP && p.Impair != nil {
-		delay, drop = p.Impair(event)
-	}
-	if !drop {
-		p.launch(event, delay)
-	}
+	p.launch(eventOn(path, p.now, Data, data))
 }
 
 func (p virtualPort) Close(path Path) {
@@ -215,7 +236,7 @@ func (p virtualPort) Close(path Path) {
 	case p.conns[path] != nil:
 		if delete(p.conns, path); path.TCP {
 			p.closing[path] = true
-			p.launch(eventOn(path, p.now, Close, nil), 0)
+			p.launch(eventOn(path, p.now, Close, nil))
 		}
 	}
 }

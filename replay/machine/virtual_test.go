@@ -2,6 +2,7 @@ package machine_test
 
 import (
 	"net/netip"
+	"slices"
 	"testing"
 	"time"
 
@@ -69,5 +70,31 @@ func TestChosenPortsAreFree(t *testing.T) {
 	w.listen(false, first)
 	if _, next := w.listen(false, anyPort); next == first || next == (netip.AddrPort{}) {
 		t.Errorf("got %v", next)
+	}
+}
+
+func TestLinksDelayEverythingAndLoseOnlyDatagrams(t *testing.T) {
+	const count = 200
+	for _, tcp := range []bool{false, true} {
+		link := machine.Link{Delay: time.Second, Jitter: time.Millisecond, Loss: 0.25}
+		var sent int
+		v := &machine.Virtual{Link: func(_, _ netip.Addr) machine.Link { return link }}
+		v.Sent = func(event machine.Event) { sent += len(event.Data) }
+		w := world{t: t, add: v.Add}
+		server, at := w.listen(tcp, anyPort)
+		server.echo = false
+		client, path := w.dial(machine.Path{TCP: tcp, Remote: at})
+		for i := range byte(count) {
+			client.Send(path, []byte{i})
+			link.Delay -= time.Microsecond
+		}
+		v.Run(link.Delay, nil)
+		early := len(server.got)
+		v.Run(machine.Never, nil)
+		got := len(server.got)
+		whole := got == count && slices.IsSorted(server.got)
+		if early != 0 || sent != count || whole != tcp || !tcp && (got < count*0.65 || got > count*0.85) {
+			t.Errorf("tcp %v: %d were sent, %d came early, and these in all: %v", tcp, sent, early, server.got)
+		}
 	}
 }
