@@ -14,10 +14,10 @@ func Example() {
 	}
 	match := result.Sessions[0]
 	fmt.Println(match.Protocol, "match of", len(match.Players), "players")
-	for _, stall := range match.Stalls {
-		fmt.Printf("%s held up frame %d; cause: %s\n", match.PlayerLabel(stall.Player), stall.Frame, stall.Cause)
+	for _, blame := range match.Blame {
+		fmt.Println(blame.Summary)
 	}
 	// Output:
 	// postal match of 3 players
-	// Hob held up frame 81; cause: network
+	// Hob's uplink was dead for 1.5 s at frame 81, so everyone waited
 }

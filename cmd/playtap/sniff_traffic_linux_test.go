@@ -153,7 +153,7 @@ func TestSniffReportsAStallOnASilentWire(t *testing.T) {
 	isolated(t)
 	sniff := startSniff(t, "-i", "vb")
 	burst(t, loadLive(t, "postal/stall3.pcap").packets[:575]) // the first request is 569
-	sniff.await(sniff.stdout, `(?s)#1 +start .*#1 +play .*#1 +warning lockstep.stall: \w+ is waiting for Hob's input for frame 81`)
+	sniff.await(sniff.stdout, `(?s)#1 +start .*#1 +play .*#1 +warning lockstep.stall: Play stands still: \w+ is waiting for input for frame 81`)
 	if out := sniff.interrupt(); !bytes.Contains(out, []byte("Session 1: POSTAL match")) {
 		t.Errorf("no report follows:\n%s", out)
 	}

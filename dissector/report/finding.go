@@ -41,6 +41,10 @@ type Finding struct {
 	Time     *Seconds `json:"time"`
 	Text     string   `json:"text"`
 	Count    int      `json:"count"` // of repeats folded into it
+	// Players are the POSTAL players that it is about: for a stall or slow play,
+	// those at fault or else the suspects.
+	Players PlayerSet `json:"players"`
+	Advice  string    `json:"advice,omitempty"`
 }
 
 // Code names a kind of finding. Codes are stable.
@@ -73,6 +77,7 @@ const (
 	KeepaliveLateReply     Code = "keepalive.late-reply"
 	KeepaliveNoReply       Code = "keepalive.no-reply"
 	KeepaliveNotSent       Code = "keepalive.not-sent"
+	LockstepSlow           Code = "lockstep.slow"
 	LockstepStall          Code = "lockstep.stall"
 	ProtocolBeforeConnect  Code = "protocol.before-connect"
 	ProtocolMalformed      Code = "protocol.malformed"

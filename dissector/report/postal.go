@@ -13,6 +13,7 @@ type Postal struct {
 	FrameRate *float64  `json:"frame_rate,omitempty"` // per second of play
 	Senders   []Sender  `json:"senders"`
 	Links     []Link    `json:"links"`
+	Blame     []Blame   `json:"blame"` // costliest first
 	Stalls    []Stall   `json:"stalls"`
 	Cheats    []Cheat   `json:"cheats"`
 	Dropped   []int     `json:"dropped"` // ids named in DROPPED
@@ -86,6 +87,9 @@ type Sender struct {
 	Duplicated int `json:"duplicated"`
 	Reordered  int `json:"reordered"`
 	Requests   int `json:"requests"`
+	// AwaitedMS is the time for which, at the capture point, another player was
+	// ready for a frame and lacked this one's input. The awaited may be innocent.
+	AwaitedMS int `json:"awaited_ms"`
 	// BytesPerSecond covers the captured links, with 36 bytes of header each.
 	BytesPerSecond *float64 `json:"bytes_per_second,omitempty"`
 }
@@ -105,12 +109,14 @@ type Link struct {
 	Repaired         int      `json:"repaired"`
 	JitterMS         *float64 `json:"jitter_ms,omitempty"`
 	LongestSilenceMS *float64 `json:"longest_silence_ms,omitempty"`
+	// RTTMS is the shortest round trip that was measured between the two players.
+	RTTMS *float64 `json:"rtt_ms,omitempty"`
 }
 
 // Cause is why a player's input was late.
 type Cause string
 
-// The causes.
+// The causes of a Stall.
 const (
 	CauseNetwork Cause = "network"
 	CausePaused  Cause = "paused"
@@ -121,11 +127,13 @@ const (
 type Stall struct {
 	Packet  int64    `json:"packet"` // the first request
 	Time    *Seconds `json:"time"`   // when play stopped
-	Player  int      `json:"player"` // at fault
+	Player  int      `json:"player"` // whose input was awaited, who may be innocent
 	Frame   int64    `json:"frame"`
 	MS      int      `json:"ms"`
 	Cause   Cause    `json:"cause"`
 	Waiting []int    `json:"waiting"`
+	// Blame is the index, in the match's Blame, of the fault behind it.
+	Blame int `json:"blame"`
 	// Unresolved says that play never resumed, so MS is a lower bound.
 	Unresolved bool `json:"unresolved,omitempty"`
 }

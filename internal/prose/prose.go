@@ -37,11 +37,14 @@ func Pick[N int | int64](n N, one, many string) string {
 }
 
 // List joins items as "a, b and c".
-func List(items []string) string {
+func List(items []string) string { return Join(items, "and") }
+
+// Join is List with another word, such as "or", before the last item.
+func Join(items []string, conjunction string) string {
 	if len(items) < 2 {
 		return strings.Join(items, "")
 	}
-	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
+	return strings.Join(items[:len(items)-1], ", ") + " " + conjunction + " " + items[len(items)-1]
 }
 
 // Duration rounds d to what a reader cares about: "41 ms", "1.5 s", "3 min 20 s".

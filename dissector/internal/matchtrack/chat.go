@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"playtap/capture"
+	"playtap/dissector/internal/matchtrack/players"
 	"playtap/dissector/internal/track"
 	"playtap/dissector/postal"
 	"playtap/internal/prose"
@@ -37,8 +38,8 @@ func (m *Match) chatTyped(c *Conn, msg *postal.Control, at capture.Moment) {
 	if c.id >= 0 && m.roster.owners[c.id] != nil {
 		speaker = m.label(c.id)
 	}
-	if present := m.roster.known &^ m.roster.gone; playerSet(msg.Mask)&present != present {
-		if to = prose.List(m.labels(playerSet(msg.Mask) & present)); to == "" {
+	if present := m.roster.present(); players.Set(msg.Mask)&present != present {
+		if to = prose.List(m.labels(players.Set(msg.Mask) & present)); to == "" {
 			to = "nobody"
 		}
 	}

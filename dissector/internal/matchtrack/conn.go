@@ -42,6 +42,10 @@ type Conn struct {
 	spoke   capture.Moment // the client's latest message
 	drops   uint32         // the capture's, at that time
 	pings   pings
+
+	welcomed capture.Moment // LOGIN_ACCEPT, which a client answers at once
+	// legs are the times from the capture point to each end and back, or 0.
+	legs struct{ toHost, toGuest time.Duration }
 }
 
 // The requests whose replies are paired, as indexes of Conn.asking.
@@ -101,7 +105,7 @@ func (c *Conn) Message(fromServer bool, msg *postal.Control, size int, at captur
 	m.controls[msg.Type]++
 	m.Bytes += int64(size)
 	if !msg.Type.SentBy(fromServer) {
-		m.Raise(report.ProtocolMalformed, c.number, at, "%s sent %s, which only the other end sends", c.sender(fromServer), msg.Type)
+		m.RaiseAbout(c.from(fromServer), report.ProtocolMalformed, c.number, at, "%s sent %s, which only the other end sends", c.sender(fromServer), msg.Type)
 		return track.Reply{}
 	}
 	if fromServer {
@@ -119,6 +123,14 @@ func (c *Conn) sender(fromServer bool) string {
 	return c.who()
 }
 
+// from is the player at one end of the connection, for a finding.
+func (c *Conn) from(server bool) report.PlayerSet {
+	if server {
+		return about(c.match.roster.host)
+	}
+	return about(c.id)
+}
+
 func (c *Conn) clientMessage(msg *postal.Control, at capture.Moment) {
 	m := c.match
 	switch msg.Type {
@@ -127,6 +139,9 @@ func (c *Conn) clientMessage(msg *postal.Control, at capture.Moment) {
 		m.schedule()
 	case postal.JoinReq:
 		c.name, c.asking[askJoin] = msg.Name, at
+		if c.welcomed.Packet != 0 && c.id >= 0 {
+			c.legs.toGuest = at.Clock - c.welcomed.Clock
+		}
 	case postal.Logout, postal.DropReq:
 		c.leaving, c.asked = true, true
 		m.roster.noteAsked(c.id)
@@ -155,7 +170,10 @@ func (c *Conn) serverMessage(msg *postal.Control, at capture.Moment) (reply trac
 	case postal.LoginAccept:
 		c.joined = false // if it was first seen here
 		c.accepted(msg, at)
-		return c.answer(askLogin, at)
+		reply = c.answer(askLogin, at)
+		c.welcomed = at
+		c.legs.toHost = reply.Elapsed
+		return reply
 	case postal.LoginDeny:
 		m.Raise(report.ConnectRefused, c.number, at, "%s was denied its login", c.who())
 		return c.answer(askLogin, at)
@@ -163,7 +181,7 @@ func (c *Conn) serverMessage(msg *postal.Control, at capture.Moment) (reply trac
 		c.joined = true
 		if c.id >= 0 {
 			// Behind a NAT this is not the address that JOINED gives.
-			m.OnAddress(capture.Endpoint{IP: c.client.IP, Port: m.Base + postal.PeerPortOffset + uint16(c.id)})
+			m.OnAddress(capture.Endpoint{IP: c.client.IP, Port: m.peerPort(c.id)})
 		}
 		return c.answer(askJoin, at)
 	case postal.JoinDeny:
@@ -219,15 +237,15 @@ func (c *Conn) Invalid(fromServer bool, first byte, at capture.Moment) {
 	m.controls[0]++
 	m.Bytes++
 	if postal.Type(first).Valid() {
-		m.Raise(report.ProtocolMalformed, c.number, at, "%s sent %s with an impossible size", c.sender(fromServer), postal.Type(first))
+		m.RaiseAbout(c.from(fromServer), report.ProtocolMalformed, c.number, at, "%s sent %s with an impossible size", c.sender(fromServer), postal.Type(first))
 	} else {
-		m.Raise(report.ProtocolUnknownCommand, c.number, at, "%s sent the invalid message type %d", c.sender(fromServer), first)
+		m.RaiseAbout(c.from(fromServer), report.ProtocolUnknownCommand, c.number, at, "%s sent the invalid message type %d", c.sender(fromServer), first)
 	}
 }
 
 // Gap reports bytes that are in no captured packet.
 func (c *Conn) Gap(size int, at capture.Moment) {
-	c.match.Raise(report.CaptureGap, c.number, at, "The capture lacks %s of the control connection from %s", prose.Count(size, "byte"), c.client)
+	c.match.RaiseAbout(about(c.id), report.CaptureGap, c.number, at, "The capture lacks %s of the control connection from %s", prose.Count(size, "byte"), c.client)
 	c.Lose()
 }
 
@@ -256,7 +274,7 @@ func (c *Conn) Close(fromServer, reset bool, at capture.Moment) {
 		if fromServer {
 			end = "the host"
 		}
-		m.Raise(report.DisconnectAbrupt, c.number, at, "%s left with no DROP_REQ, kick or abort: %s %s the connection", c.who(), end, verb)
+		m.RaiseAbout(about(c.id), report.DisconnectAbrupt, c.number, at, "%s left with no DROP_REQ, kick or abort: %s %s the connection", c.who(), end, verb)
 		m.hostGone = fromServer && len(m.conns) == 1 && m.phase != lobby
 	}
 	c.closed = true
@@ -288,7 +306,7 @@ func (c *Conn) expire() {
 		m.Raise(report.ConnectTimeout, c.number, *c.opening, "%s had no answer from the host for 10 s", c.who())
 		c.opening = nil
 	default:
-		m.Raise(report.KeepaliveNotSent, c.number, c.spoke, "%s had been sending PING every second, then fell silent for 5 s", c.who())
+		m.RaiseAbout(about(c.id), report.KeepaliveNotSent, c.number, c.spoke, "%s had been sending PING every second, then fell silent for 5 s", c.who())
 		c.pings.regular = false
 	}
 }

@@ -86,16 +86,28 @@ func (m *Match) startGame(msg *postal.Control, at capture.Moment) {
 	settings.MaxFrameMS, settings.Lag = new(int(msg.MaxFrameMS)), new(int(msg.Lag))
 	g.settings, g.lag, g.loadStart = settings, int64(msg.Lag), &at
 	m.phase, m.roster.host, m.play.fromStart, m.play.drops = loading, int(msg.ID), true, m.Env.Drops
+	m.watch.SetLag(int(msg.Lag))
+	m.timeLobby()
 	m.Change()
 }
 
-// ready ends a level. Players who are a few frames behind wait in a way that
-// looks like a stall and is none.
+// timeLobby passes on the round trips of the logins, once the host's id is known.
+func (m *Match) timeLobby() {
+	host := m.roster.host
+	for _, c := range m.conns {
+		if c.id >= 0 && c.id != host && host < postal.MaxPlayers {
+			m.watch.Trip(c.id, host, c.legs.toHost)
+			m.watch.Trip(host, c.id, c.legs.toGuest)
+		}
+	}
+}
+
+// ready ends a level.
 func (m *Match) ready() {
 	if m.phase == playing || m.phase == lobby {
 		m.phase = loading
 		m.play.epoch++
-		m.cancelWaits()
+		m.watch.Pause()
 	}
 }
 
@@ -104,10 +116,7 @@ func (m *Match) startRealm(at capture.Moment) {
 	if m.phase == aborted || m.phase == playing && g.firstRealm != nil {
 		return
 	}
-	if m.phase == dropping {
-		m.endWaits(at.Clock, false)
-	}
-	m.cancelWaits()
+	m.watch.Play(at.Clock)
 	if g.loadStart != nil && (m.phase == loading || len(g.levels) == 0) {
 		m.addLevel(at)
 	}
@@ -115,7 +124,7 @@ func (m *Match) startRealm(at capture.Moment) {
 		m.Retract(report.DropUnfinished, 0)
 	}
 	m.phase, g.firstRealm, g.drop = playing, cmp.Or(g.firstRealm, &at), nil
-	m.play.resume(at.Clock)
+	m.play.resume()
 }
 
 func (m *Match) addLevel(at capture.Moment) {
@@ -139,6 +148,7 @@ func (m *Match) beginDrop(id int, at capture.Moment) {
 		return
 	}
 	m.phase = dropping
+	m.watch.Drop()
 	m.play.epoch++
 	if m.game.drop == nil {
 		m.game.drop, m.game.unseen = &pendingDrop{at: at, player: id, drops: m.Env.Drops}, false
@@ -178,7 +188,7 @@ func (m *Match) reportUnfinishedDrop() {
 		why = "; the server asked for missing inputs with INPUT_REQ, which the published game cannot answer"
 	}
 	if drop.reported = true; !m.game.unseen && drop.drops == m.Env.Drops {
-		m.Raise(report.DropUnfinished, 0, drop.at, "Play never resumed after %s was dropped%s", m.label(drop.player), why)
+		m.RaiseAbout(about(drop.player), report.DropUnfinished, 0, drop.at, "Play never resumed after %s was dropped%s", m.label(drop.player), why)
 	}
 }
 
@@ -187,8 +197,7 @@ func (m *Match) abort(reason uint8, at capture.Moment) {
 		return
 	}
 	m.reportUnfinishedDrop()
-	m.abandonWaits()
-	m.commitStall()
+	m.watch.Stop()
 	m.Change()
 	m.abortedAt = at.Packet
 	if m.phase, m.ending = aborted, report.EndHost; reason != postal.AbortByHost {

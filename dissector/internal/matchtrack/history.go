@@ -100,9 +100,9 @@ func (m *Match) reportConflict(s *sender, frame int64, stored, sent []byte, at *
 	}
 	who := capital(m.label(s.id))
 	if before, now := s.width.Read(stored), s.width.Read(sent); before != now {
-		m.Raise(report.InputConflict, uint64(s.id), *at, "%s sent two inputs for frame %d, %#x and then %#x, so players may be out of sync", who, frame, before, now)
+		m.RaiseAbout(about(s.id), report.InputConflict, uint64(s.id), *at, "%s sent two inputs for frame %d, %#x and then %#x, so players may be out of sync", who, frame, before, now)
 	} else {
-		m.Raise(report.InputConflict, uint64(s.id), *at, "%s sent two frame times for frame %d, %d ms and then %d ms, so players may be out of sync", who, frame, stored[size-1], sent[size-1])
+		m.RaiseAbout(about(s.id), report.InputConflict, uint64(s.id), *at, "%s sent two frame times for frame %d, %d ms and then %d ms, so players may be out of sync", who, frame, stored[size-1], sent[size-1])
 	}
 }
 
@@ -125,6 +125,6 @@ func (m *Match) addCheat(id int, frame int64, selector int, at capture.Moment) {
 			Packet: at.Packet, Time: track.TimeOf(at), Player: id, Frame: frame, Selector: selector, Name: postal.CheatName(selector),
 		})
 	}
-	m.Raise(report.InputCheat, uint64(id), at, "%s sent the %q cheat in frame %d, which takes a modified client",
+	m.RaiseAbout(about(id), report.InputCheat, uint64(id), at, "%s sent the %q cheat in frame %d, which takes a modified client",
 		capital(m.label(id)), postal.CheatName(selector), frame)
 }

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"playtap/capture"
+	"playtap/dissector/internal/matchtrack/blame"
 	"playtap/dissector/postal"
 )
 
@@ -79,6 +80,22 @@ func (l *Link) asked(wanted postal.Seq, now time.Duration) {
 	l.wanted[0], l.askedAt, l.asks = wanted, max(now, 1), l.asks+1
 }
 
+// resume takes the first datagram on a link since its receiver asked. The ids that
+// are missing since the last may be requests and answers that were lost.
+func (l *Link) resume() {
+	s := l.sender
+	if l.datagrams == 0 || l.restarts != s.restarts || l.drops != l.Match.Env.Drops {
+		return
+	}
+	missing := int(s.current.high-l.lastID) - (s.datagrams - s.duplicated - l.lastCount)
+	// A single ask that is answered shows no loss on this link.
+	if l.asks > 1 && missing > 0 {
+		l.blackoutIDs += missing
+		l.blackoutAsks += l.asks
+		l.unplacedAsks += l.asks
+	}
+}
+
 // takeRound returns the number of rounds that are missing before this one.
 func (l *Link) takeRound(first int64, answer bool, now time.Duration) (gap int) {
 	m, r := l.Match, &l.rounds
@@ -130,7 +147,7 @@ func (l *Link) countBlackout(gap int) {
 // time adds to the jitter: the mean change between consecutive intervals.
 func (r *rounds) time(now time.Duration, continuous bool) {
 	interval := now - r.roundAt
-	if !continuous || interval >= stallThreshold {
+	if !continuous || interval >= blame.StallLength {
 		interval = -1
 	} else if r.interval >= 0 {
 		r.jitter += (interval - r.interval).Abs()

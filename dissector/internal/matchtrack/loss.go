@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"playtap/dissector/internal/matchtrack/players"
 	"playtap/dissector/internal/track"
 	"playtap/dissector/postal"
 	"playtap/dissector/report"
@@ -49,7 +50,7 @@ func (m *Match) reportSender(s *sender) (report.Sender, []report.Link) {
 		out.Lost, out.Missed, placed = new(s.lost()), s.charged[chargeMissed], s.placeLoss()
 	}
 	var links []report.Link
-	for _, to := range s.reaches.ids() {
+	for _, to := range s.reaches.IDs() {
 		l := s.links[to]
 		link := report.Link{
 			From: s.id, To: to, Datagrams: l.datagrams, Lost: placed[to], LostFrom: "ids",
@@ -76,7 +77,7 @@ func (m *Match) reportSender(s *sender) (report.Sender, []report.Link) {
 func (s *sender) placeLoss() (placed [postal.MaxPlayers]int) {
 	copy(placed[:], s.charged[:])
 	var weights [postal.MaxPlayers]int
-	total, ids := 0, s.reaches.ids()
+	total, ids := 0, s.reaches.IDs()
 	for _, to := range ids {
 		weights[to] = max(s.links[to].missingCount-placed[to], 0) + s.links[to].unplacedAsks
 		total += weights[to]
@@ -95,14 +96,20 @@ func (s *sender) placeLoss() (placed [postal.MaxPlayers]int) {
 }
 
 func (m *Match) lossFinding(s *sender, sender report.Sender, links []report.Link) (report.Finding, bool) {
-	lost, repaired, about := 0, 0, ""
+	var lost, repaired int
+	var receivers players.Set
+	var roughly string
 	for _, link := range links {
-		lost, repaired = lost+link.Lost, repaired+link.Repaired
+		lost += link.Lost
+		repaired += link.Repaired
+		if link.Lost > 0 {
+			receivers |= players.Of(link.To)
+		}
 	}
 	if sender.Lost != nil {
 		lost = *sender.Lost
 	} else {
-		about = "About "
+		roughly = "About "
 	}
 	if lost == 0 {
 		return report.Finding{}, false
@@ -112,13 +119,22 @@ func (m *Match) lossFinding(s *sender, sender report.Sender, links []report.Link
 		repairs = "no input"
 	}
 	sent := sender.Datagrams - sender.Duplicated + lost
-	text := fmt.Sprintf("%s%s of %s's %s datagrams %s lost (%.1f%%); redundancy repaired %s", about, prose.Number(lost),
-		m.label(s.id), prose.Number(sent), prose.Pick(lost, "was", "were"), 100*float64(lost)/float64(sent), repairs)
+	// Loss says nothing of which end is at fault, so the sentence names both.
+	way := "from " + m.label(s.id)
+	if len(links) == 1 {
+		way += " to " + m.label(links[0].To)
+	} else if receivers.Len() == 1 {
+		repairs += "; all were for " + m.label(receivers.First())
+	}
+	text := fmt.Sprintf("%s%s of %s datagrams %s %s lost on the way (%.1f%%); redundancy repaired %s", roughly, prose.Number(lost),
+		prose.Number(sent), way, prose.Pick(lost, "was", "were"), 100*float64(lost)/float64(sent), repairs)
 	at := s.firstLoss
 	if at.Packet == 0 {
 		at = m.First
 	}
-	return m.Session.New(report.SequenceLoss, at, text), true
+	finding := m.Session.New(report.SequenceLoss, at, text)
+	finding.Players = about(s.id) | report.PlayerSet(receivers)
+	return finding, true
 }
 
 // bandwidthFindings names the player who is furthest over the declared class,
@@ -150,5 +166,7 @@ func (m *Match) bandwidthFindings(senders []report.Sender) []report.Finding {
 	if m.game.firstRealm != nil {
 		at = *m.game.firstRealm
 	}
-	return []report.Finding{m.Session.New(report.BandwidthExceeded, at, text)}
+	finding := m.Session.New(report.BandwidthExceeded, at, text)
+	finding.Players = about(worst.ID)
+	return []report.Finding{finding}
 }

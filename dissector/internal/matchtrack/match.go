@@ -7,6 +7,7 @@ import (
 
 	"playtap/capture"
 	"playtap/dissector/field"
+	"playtap/dissector/internal/matchtrack/blame"
 	"playtap/dissector/internal/track"
 	"playtap/dissector/postal"
 	"playtap/dissector/report"
@@ -56,13 +57,14 @@ type Match struct {
 	game             game
 	chat             chat
 	play             play
-	stalls           stalls
+	watch            *blame.Watch
 }
 
 // New starts tracking at the match's first packet.
 func New(common track.Session, base uint16) *Match {
 	m := &Match{Session: common, Base: base}
 	m.roster.host, m.play.drops = -1, m.Env.Drops
+	m.watch = blame.NewWatch(lobbyFacts{m})
 	m.Timer.Fire = m.tick
 	m.schedule()
 	return m
@@ -75,6 +77,7 @@ func (m *Match) Midstream(inGame bool) {
 	}
 	if inGame && m.phase == lobby {
 		m.phase = playing
+		m.watch.Play(m.Env.Now.Clock)
 	}
 }
 
@@ -121,7 +124,7 @@ func (m *Match) tick() {
 		conn.expire()
 	}
 	m.expireDrop()
-	m.announceStalls()
+	m.announceStall()
 	if m.Env.Past(m.endDeadline()) {
 		m.OnDone()
 	} else {
@@ -146,8 +149,7 @@ func (m *Match) endDeadline() time.Duration {
 
 // Finish closes what is still open, when no more packets will come.
 func (m *Match) Finish() {
-	m.abandonWaits()
-	m.commitStall()
+	m.watch.Stop()
 	for _, s := range m.play.senders {
 		if s != nil {
 			s.sequence.release()
@@ -161,7 +163,7 @@ func (m *Match) Report() *report.Session {
 	details := &report.Postal{HostName: m.hostName, Settings: m.game.settings, Levels: track.Listed(m.game.levels), Chat: track.Listed(m.chat.typed)}
 	m.reportRoster(details)
 	derived := m.reportPlay(details)
-	derived = append(derived, m.reportStalls(details)...)
+	derived = append(derived, m.reportBlame(details)...)
 
 	out := m.Outline(derived...)
 	out.Postal, out.Ended = details, m.ending

@@ -14,11 +14,13 @@ func (m *Match) oneWayFindings() []report.Finding {
 		if s == nil {
 			continue
 		}
-		for _, to := range s.reaches.ids() {
-			if back := m.play.senders[to]; s.links[to].intervals > 2*postal.MaxLag && (back == nil || !back.reaches.has(s.id)) {
-				return []report.Finding{m.Session.New(report.CaptureOneWay, m.First, fmt.Sprintf(
+		for _, to := range s.reaches.IDs() {
+			if back := m.play.senders[to]; s.links[to].intervals > 2*postal.MaxLag && (back == nil || !back.reaches.Has(s.id)) {
+				finding := m.Session.New(report.CaptureOneWay, m.First, fmt.Sprintf(
 					"The capture holds %s's datagrams to %s but none of those that came back, so stalls and loss may be missed; capture both directions",
-					m.label(s.id), m.label(to)))}
+					m.label(s.id), m.label(to)))
+				finding.Players = about(s.id, to)
+				return []report.Finding{finding}
 			}
 		}
 	}

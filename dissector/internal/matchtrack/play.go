@@ -1,10 +1,11 @@
 package matchtrack
 
 import (
-	"math/bits"
 	"time"
 
 	"playtap/capture"
+	"playtap/dissector/internal/matchtrack/blame"
+	"playtap/dissector/internal/matchtrack/players"
 	"playtap/dissector/postal"
 	"playtap/dissector/report"
 	"playtap/internal/prose"
@@ -13,7 +14,7 @@ import (
 // play is the state of the lockstep traffic.
 type play struct {
 	senders [postal.MaxPlayers]*sender
-	peers   playerSet // seen at either end of a datagram
+	peers   players.Set // seen at either end of a datagram
 	// fromStart says that START_GAME was captured, so that ids start at 1.
 	fromStart bool
 	drops     uint32 // the capture's, at that time
@@ -41,11 +42,11 @@ func (p *play) unwrap(frame postal.Seq) int64 {
 }
 
 // resume expects every counter to restart, as each player reads START_REALM.
-func (p *play) resume(now time.Duration) {
+func (p *play) resume() {
 	p.epoch++
 	for _, s := range p.senders {
 		if s != nil {
-			s.armed, s.progress.at = true, now
+			s.armed = true
 		}
 	}
 }
@@ -56,13 +57,14 @@ func (m *Match) Link(from, to int, flow capture.Flow) *Link {
 	if m.phase == lobby {
 		m.Midstream(true)
 	}
-	if !r.known.has(from) {
+	if !r.known.Has(from) {
 		r.addresses[from] = flow.Src.IP
 	}
-	if !r.known.has(to) {
+	if !r.known.Has(to) {
 		r.addresses[to] = flow.Dst.IP
 	}
 	r.known |= 1<<from | 1<<to
+	m.watch.Players = r.present()
 	m.play.peers |= 1<<from | 1<<to
 	return m.link(s, to)
 }
@@ -83,12 +85,12 @@ func (m *Match) link(s *sender, to int) *Link {
 
 // peersOf is the number of players that a sender's rounds go to.
 func (m *Match) peersOf(s *sender) int {
-	return bits.OnesCount16(uint16(m.roster.known &^ m.roster.gone &^ (1 << s.id)))
+	return m.roster.present().Without(s.id).Len()
 }
 
 // hiddenLinks is the number of a sender's links that the capture does not show.
 func (m *Match) hiddenLinks(s *sender) int {
-	return bits.OnesCount16(uint16((m.play.peers | m.roster.known&^m.roster.gone) &^ s.reaches &^ (1 << s.id)))
+	return ((m.play.peers | m.roster.present()) &^ s.reaches).Without(s.id).Len()
 }
 
 // From is the sending player's id.
@@ -131,12 +133,21 @@ func (l *Link) anyDatagram(h *postal.PeerHeader, data []byte, size int, at *capt
 	} else {
 		m.inputs++
 	}
+	restarts := s.restarts
 	kind, skipped := m.sequenceDatagram(s, h, l.to, size, now)
 	out := Datagram{Width: m.judgeWidth(s, data, size, at), Frame: m.play.unwrap(h.First)}
 	entries := m.countEntries(s, out, data, size, at)
 	end := out.Frame + int64(entries)
 
-	switch answer := !h.Request && l.isAnswer(h.First, now); kind {
+	answer := !h.Request && l.isAnswer(h.First, now)
+	if kind != duplicate {
+		m.watch.Datagram(&blame.Datagram{
+			From: s.id, To: l.to, ID: h.ID.Unwrap(s.current.high), First: out.Frame, End: end, Wanted: m.play.unwrap(h.Wanted),
+			Request: h.Request, Late: kind == late, Restarted: s.restarts != restarts, Drops: m.Env.Drops,
+		}, at)
+	}
+
+	switch kind {
 	case duplicate:
 		s.duplicated++
 		l.duplicated++
@@ -151,13 +162,10 @@ func (l *Link) anyDatagram(h *postal.PeerHeader, data []byte, size int, at *capt
 			s.firstLoss = *at
 		}
 		if l.asks > 0 {
-			m.linkResumed(l, now)
-		}
-		if !answer {
-			m.advance(s, out.Frame, end, now)
+			l.resume()
 		}
 		if h.Request {
-			m.request(s, l.to, h.Wanted, at)
+			m.request(s, l.to, h.Wanted, now)
 		} else if out.Skipped = l.takeRound(out.Frame, answer, now); out.Skipped > 0 {
 			l.noteRepair(out, end, at)
 		}
@@ -171,6 +179,22 @@ func (l *Link) anyDatagram(h *postal.PeerHeader, data []byte, size int, at *capt
 	l.account(size, now)
 	l.settle(size, entries)
 	return out
+}
+
+// restarted is called when a sender's counter starts again, after a level change
+// or a drop. Without the control stream, that is the only sign of either.
+func (m *Match) restarted() {
+	m.play.upsets++
+	if !m.hadConn {
+		m.play.epoch++
+	}
+}
+
+func (m *Match) request(s *sender, to int, wanted postal.Seq, now time.Duration) {
+	asked := m.sender(to)
+	m.link(asked, s.id).asked(wanted, now)
+	asked.askedBy |= 1 << s.id
+	m.Env.Wake(&m.Timer, m.stallDeadline())
 }
 
 // noteRepair counts the inputs that only this datagram's redundancy supplied.
@@ -190,9 +214,6 @@ func (l *Link) account(size int, now time.Duration) {
 	}
 	if s.datagrams > 0 && s.epoch == epoch {
 		s.active += now - s.heard
-	}
-	if now-s.heard >= noticeable {
-		s.wokeAt = now
 	}
 	l.datagrams, l.heard, l.epoch = l.datagrams+1, now, epoch
 	s.datagrams, s.heard, s.epoch = s.datagrams+1, now, epoch
@@ -222,7 +243,7 @@ func (m *Match) judgeWidth(s *sender, data []byte, size int, at *capture.Moment)
 	if sure < sureWidth && max(s.narrow, s.wide) == sureWidth && !m.Has(report.InputWidthMismatch) {
 		for _, other := range m.play.senders {
 			if other != nil && other.width != 0 && other.width != width {
-				m.Raise(report.InputWidthMismatch, 0, *at, "%s sends %d-bit inputs and %s sends %d-bit inputs, so they play on different inputs",
+				m.RaiseAbout(about(s.id, other.id), report.InputWidthMismatch, 0, *at, "%s sends %d-bit inputs and %s sends %d-bit inputs, so they play on different inputs",
 					capital(m.label(s.id)), width, m.label(other.id), other.width)
 				break
 			}
@@ -234,7 +255,7 @@ func (m *Match) judgeWidth(s *sender, data []byte, size int, at *capture.Moment)
 // countEntries checks the entries, and returns 0 if they cannot be trusted.
 func (m *Match) countEntries(s *sender, d Datagram, data []byte, size int, at *capture.Moment) int {
 	if size > d.Width.MaxDatagram() && !m.Repeat(report.ProtocolOversize, uint64(s.id)) {
-		m.Raise(report.ProtocolOversize, uint64(s.id), *at, "%s sent a datagram of %d bytes; the game's limit is %d",
+		m.RaiseAbout(about(s.id), report.ProtocolOversize, uint64(s.id), *at, "%s sent a datagram of %d bytes; the game's limit is %d",
 			capital(m.label(s.id)), size, d.Width.MaxDatagram())
 	}
 	if !d.Width.Fits(size) {
@@ -253,6 +274,6 @@ func (m *Match) countEntries(s *sender, d Datagram, data []byte, size int, at *c
 // Malformed reports a datagram from a player that is no peer datagram.
 func (m *Match) Malformed(id, size int, at capture.Moment) {
 	m.Touch(&at)
-	m.Raise(report.ProtocolMalformed, 1<<63|uint64(id), at, "%s sent a datagram of %s that is no valid peer datagram",
+	m.RaiseAbout(about(id), report.ProtocolMalformed, 1<<63|uint64(id), at, "%s sent a datagram of %s that is no valid peer datagram",
 		capital(m.label(id)), prose.Count(size, "byte"))
 }

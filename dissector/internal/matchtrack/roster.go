@@ -6,24 +6,11 @@ import (
 	"strings"
 
 	"playtap/capture"
+	"playtap/dissector/internal/matchtrack/players"
 	"playtap/dissector/internal/track"
 	"playtap/dissector/postal"
 	"playtap/dissector/report"
 )
-
-// playerSet has one bit per id.
-type playerSet uint16
-
-func (s playerSet) has(id int) bool { return s>>id&1 != 0 }
-
-func (s playerSet) ids() (ids []int) {
-	for id := range postal.MaxPlayers {
-		if s.has(id) {
-			ids = append(ids, id)
-		}
-	}
-	return ids
-}
 
 type player struct {
 	report.Player
@@ -35,13 +22,16 @@ type roster struct {
 	owners  [postal.MaxPlayers]*player // the latest of each id
 	// addresses holds each id's IP, from JOINED or from its datagrams.
 	addresses [postal.MaxPlayers][16]byte
-	known     playerSet // named in JOINED or seen in a datagram
-	gone      playerSet
-	asked     playerSet // asked to leave
-	dropped   playerSet // ever named in DROPPED
+	known     players.Set // named in JOINED or seen in a datagram
+	gone      players.Set
+	asked     players.Set // asked to leave
+	dropped   players.Set // ever named in DROPPED
 	drops     []report.Drop
 	host      int
 }
+
+// present are the players who are in the match now.
+func (r *roster) present() players.Set { return r.known &^ r.gone }
 
 // label is the player's name, or "player N".
 func (m *Match) label(id int) string {
@@ -51,8 +41,8 @@ func (m *Match) label(id int) string {
 	return (&report.Player{ID: id}).Label()
 }
 
-func (m *Match) labels(set playerSet) (labels []string) {
-	for _, id := range set.ids() {
+func (m *Match) labels(set players.Set) (labels []string) {
+	for _, id := range set.IDs() {
 		labels = append(labels, m.label(id))
 	}
 	return labels
@@ -69,7 +59,7 @@ func capital(label string) string {
 func (m *Match) join(msg *postal.Control, at capture.Moment) {
 	r, id := &m.roster, int(msg.ID)
 	index := slices.IndexFunc(r.players, func(p *player) bool { return p.ID == id && p.Name == msg.Name })
-	if index >= 0 && r.owners[id] == r.players[index] && !r.gone.has(id) {
+	if index >= 0 && r.owners[id] == r.players[index] && !r.gone.Has(id) {
 		return // every player is told
 	}
 	if index >= 0 {
@@ -86,6 +76,7 @@ func (m *Match) join(msg *postal.Control, at capture.Moment) {
 		}
 	}
 	r.known, r.gone, r.asked = r.known|1<<id, r.gone&^(1<<id), r.asked&^(1<<id)
+	m.watch.Players = r.present()
 	endpoint := capture.EndpointOf(msg.Address)
 	r.addresses[id] = endpoint.IP
 	m.OnAddress(endpoint)
@@ -94,15 +85,16 @@ func (m *Match) join(msg *postal.Control, at capture.Moment) {
 // leave reports whether the DROPPED is news, and not another player's copy.
 func (m *Match) leave(msg *postal.Control, at capture.Moment) bool {
 	r, id := &m.roster, int(msg.ID)
-	if r.gone.has(id) {
+	if r.gone.Has(id) {
 		return false
 	}
 	r.gone, r.dropped = r.gone|1<<id, r.dropped|1<<id
+	m.watch.Players = r.present()
 	drop := report.Drop{Packet: at.Packet, Time: track.TimeOf(at), Player: id, InGame: msg.Context != postal.ContextLobby}
 	if owner := r.owners[id]; owner != nil {
 		drop.Name = owner.Name
 	}
-	if r.asked.has(id) {
+	if r.asked.Has(id) {
 		drop.Asked = new(true)
 	}
 	for _, conn := range m.conns {
@@ -121,7 +113,7 @@ func (m *Match) leave(msg *postal.Control, at capture.Moment) bool {
 }
 
 func (r *roster) noteAsked(id int) {
-	if id >= 0 && r.known.has(id) {
+	if id >= 0 && r.known.Has(id) {
 		r.asked |= 1 << id
 	}
 }
@@ -158,12 +150,12 @@ func (m *Match) reportRoster(out *report.Postal) {
 		}
 		out.Players = append(out.Players, listed)
 	}
-	for _, id := range r.known.ids() {
+	for _, id := range r.known.IDs() {
 		if r.owners[id] == nil {
-			address := capture.Endpoint{IP: r.addresses[id], Port: m.Base + postal.PeerPortOffset + uint16(id)}
+			address := capture.Endpoint{IP: r.addresses[id], Port: m.peerPort(id)}
 			out.Players = append(out.Players, report.Player{ID: id, Address: address.String(), Host: id == r.host})
 		}
 	}
 	slices.SortStableFunc(out.Players, func(a, b report.Player) int { return cmp.Compare(a.ID, b.ID) })
-	out.Dropped, out.Drops = track.Listed(r.dropped.ids()), track.Listed(r.drops)
+	out.Dropped, out.Drops = track.Listed(r.dropped.IDs()), track.Listed(r.drops)
 }

@@ -1,10 +1,10 @@
 package matchtrack
 
 import (
-	"math/bits"
 	"time"
 
 	"playtap/capture"
+	"playtap/dissector/internal/matchtrack/players"
 	"playtap/dissector/postal"
 )
 
@@ -16,15 +16,13 @@ type sender struct {
 	heard                 time.Duration // its latest datagram
 	lastTo                int           // of the datagram with the highest id
 	lastFirst             postal.Seq    // and its first_frame
-	askedBy               playerSet     // since its latest datagram
-	reaches               playerSet
+	askedBy               players.Set   // since its latest datagram
+	reaches               players.Set
 	history
-	progress
 	sequence
 
 	id                  int
 	reordered, requests int
-	wokeAt              time.Duration // its latest datagram after a noticeable silence
 	epoch, drops        uint32
 	links               [postal.MaxPlayers]*Link
 	firstLoss           capture.Moment
@@ -46,10 +44,10 @@ func (m *Match) sequenceDatagram(s *sender, h *postal.PeerHeader, to, size int, 
 	c, step := s.current, int64(1)
 	if c == nil || h.ID != postal.Seq(c.high+1) {
 		restarts := s.restarts
-		c, step = s.place(h.ID, print, bits.OnesCount16(uint16(m.roster.known)), m.play.fromStart, now)
+		c, step = s.place(h.ID, print, m.roster.known.Len(), m.play.fromStart, now)
 		if s.restarts != restarts {
 			s.lastTo = -1
-			m.restarted(s, now)
+			m.restarted()
 		}
 		if step <= 0 {
 			return s.revisit(c, step, print), 0
@@ -71,11 +69,11 @@ func (m *Match) sequenceDatagram(s *sender, h *postal.PeerHeader, to, size int, 
 // ascending order, so stepping through that cycle names the receivers, provided
 // that it lands on the next one seen and no requests and answers got in between.
 func (m *Match) chargeHole(s *sender, c *counter, h *postal.PeerHeader, size, to int, now time.Duration) {
-	cycle := (m.roster.known&^m.roster.gone | 1<<to) &^ (1 << s.id)
-	peers := bits.OnesCount16(uint16(cycle))
+	cycle := (m.roster.present() | 1<<to).Without(s.id)
+	peers := cycle.Len()
 	landing, rounds := s.lastTo, postal.Seq(size/peers)
 	for range size%peers + 1 {
-		next := cycle.after(landing)
+		next := cycle.After(landing)
 		if next <= landing {
 			rounds++
 		}
@@ -84,7 +82,7 @@ func (m *Match) chargeHole(s *sender, c *counter, h *postal.PeerHeader, size, to
 	charge, receiver := chargeUnplaced, s.lastTo
 	// Each new round raises first_frame, except while that is held at 0.
 	stepping := landing == to && c == s.current && (h.First == s.lastFirst+rounds || h.First == 0 && (size < peers || s.askedBy == 0))
-	if !stepping && h.Request && s.wait != nil && to == s.lastTo && s.askedBy == 0 {
+	if !stepping && h.Request && m.watch.Asking(s.id) && to == s.lastTo && s.askedBy == 0 {
 		charge = to // more requests like the ones around them
 	}
 	if s.drops != m.Env.Drops {
@@ -94,18 +92,10 @@ func (m *Match) chargeHole(s *sender, c *counter, h *postal.PeerHeader, size, to
 	s.charged[charge] += size - remembered
 	for i := size - remembered; i < size; i++ {
 		if stepping {
-			receiver = cycle.after(receiver)
+			receiver = cycle.After(receiver)
 			charge = receiver
 		}
 		s.charged[charge]++
 		*c.at(c.high + 1 + int64(i)) = holeSlot(charge, now)
 	}
-}
-
-// after is the next member above id, going round. The set must not be empty.
-func (s playerSet) after(id int) int {
-	if above := uint32(s) >> (id + 1); above != 0 {
-		return id + 1 + bits.TrailingZeros32(above)
-	}
-	return bits.TrailingZeros16(uint16(s))
 }

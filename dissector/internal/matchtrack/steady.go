@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"playtap/capture"
+	"playtap/dissector/internal/matchtrack/blame"
 	"playtap/dissector/postal"
 )
 
@@ -29,10 +30,10 @@ func (l *Link) settle(size, entries int) {
 	m, s := l.Match, l.sender
 	l.steady.size = 0
 	current := l.started && l.roundEpoch == m.play.epoch && l.roundDrops == m.Env.Drops && l.drops == m.Env.Drops &&
-		l.roundRestarts == s.restarts && l.restarts == s.restarts && l.timedSilence && s.moving && m.play.hasFrame
+		l.roundRestarts == s.restarts && l.restarts == s.restarts && l.timedSilence && m.play.hasFrame
 	unasked := l.asks == 0 && s.askedBy == 0 && l.blackoutIDs == 0 && l.blackoutAsks == 0 &&
 		(l.askedAt == 0 || max(l.wanted[0].Unwrap(l.round), l.wanted[1].Unwrap(l.round)) <= l.round)
-	if current && unasked && s.wait == nil && m.stalls.pending == nil && max(s.narrow, s.wide) >= steadyVotes &&
+	if current && unasked && max(s.narrow, s.wide) >= steadyVotes &&
 		entries > 0 && size <= 255 && m.play.unwrap(postal.Seq(l.round)) == l.round && !m.Env.Thorough {
 		l.steady.mood, l.steady.size, l.steady.entries = m.mood(), uint8(size), uint8(entries)
 	}
@@ -57,19 +58,17 @@ func (l *Link) NextRound(data []byte, at *capture.Moment) bool {
 	m.inputs++
 	c.high++
 	*c.at(c.high) = fingerprint(&h, to, len(data))
-	s.lastTo, s.lastFirst, s.strays = to, h.First, 0
-	if first > s.progress.first {
-		s.progress.first, s.progress.end, s.progress.at = first, end, now
+	// The rest of a round tells the diagnosis nothing that its first datagram did not.
+	if h.First != s.lastFirst || to <= s.lastTo {
+		m.watch.Datagram(&blame.Datagram{From: int(l.steady.from), To: to, ID: c.high, First: first, End: end, Drops: m.Env.Drops}, at)
 	}
+	s.lastTo, s.lastFirst, s.strays = to, h.First, 0
 
 	l.time(now, true)
 	l.round, l.roundAt, l.missing = first, now, l.missing<<1
 	l.lastID, l.lastCount, l.delivered = c.high, s.datagrams-s.duplicated, max(l.delivered, end)
 	m.play.reach(end-1, now)
 
-	if now-s.heard >= noticeable {
-		s.wokeAt = now
-	}
 	l.datagrams, l.longestSilence, l.heard = l.datagrams+1, max(l.longestSilence, now-l.heard), now
 	s.datagrams, s.active, s.heard = s.datagrams+1, s.active+now-s.heard, now
 	s.bytes += int64(len(data) + postal.HeaderAllowance)
@@ -81,7 +80,7 @@ func (l *Link) NextRound(data []byte, at *capture.Moment) bool {
 // its cache misses, which the analysis of one datagram after another cannot.
 func (l *Link) Warm() time.Duration {
 	s := l.sender
-	sum := l.jitter + s.heard + s.progress.at + time.Duration(s.next)
+	sum := l.Match.watch.Warm(int(l.steady.from)) + l.jitter + s.heard + time.Duration(s.next)
 	if c, n := s.current, len(s.entries); c != nil && c.slots != nil && n > 0 {
 		sum += time.Duration(*c.at(c.high + 1)) + time.Duration(s.entries[n-1]) + time.Duration(s.entries[max(n-48, 0)])
 	}

@@ -28,7 +28,6 @@ const (
 	LimitPlayers
 	LimitLevels
 	LimitDrops
-	LimitStalls
 	LimitCheats
 	LimitSessions
 	LimitFlows
@@ -55,6 +54,11 @@ type entry struct {
 
 // Raise records a finding, or counts a repeat.
 func (f *Findings) Raise(code report.Code, subject uint64, at capture.Moment, format string, args ...any) {
+	f.RaiseAbout(0, code, subject, at, format, args...)
+}
+
+// RaiseAbout is Raise for a finding about some players.
+func (f *Findings) RaiseAbout(players report.PlayerSet, code report.Code, subject uint64, at capture.Moment, format string, args ...any) {
 	if f.Repeat(code, subject) {
 		return
 	}
@@ -64,6 +68,7 @@ func (f *Findings) Raise(code report.Code, subject uint64, at capture.Moment, fo
 		return
 	}
 	finding := f.New(code, at, fmt.Sprintf(format, args...))
+	finding.Players = players
 	f.entries = append(f.entries, entry{subject, finding})
 	f.Announce(finding)
 }
@@ -99,7 +104,10 @@ func (f *Findings) Limit(limit Limit, at capture.Moment, kept int, what string) 
 
 // New makes a finding without recording it.
 func (f *Findings) New(code report.Code, at capture.Moment, text string) report.Finding {
-	return report.Finding{Code: code, Severity: code.Severity(f.Protocol), Packet: at.Packet, Time: TimeOf(at), Text: text, Count: 1}
+	return report.Finding{
+		Code: code, Severity: code.Severity(f.Protocol), Packet: at.Packet, Time: TimeOf(at),
+		Text: text, Count: 1, Advice: advice[code],
+	}
 }
 
 // Announce tells a live listener of a finding without recording it.

@@ -78,7 +78,7 @@ func eachRecording(t *testing.T, test func(t *testing.T, file []byte)) {
 var (
 	// place matches what depends on where a session lies in its file.
 	place    = regexp.MustCompile(`"(number|packet|first_packet|last_packet|time)":[-0-9.e]+`)
-	personal = regexp.MustCompile(`"(client|server|address|name|renamed_to|host_name|speaker|to|text)":"(\\.|[^"\\])*"|"chat":\[.*?\],"chat_lines"`)
+	personal = regexp.MustCompile(`"(client|server|address|name|renamed_to|host_name|speaker|to|text|summary|advice)":"(\\.|[^"\\])*"|"chat":\[.*?\],"chat_lines"`)
 )
 
 func analysis(tb testing.TB, session *report.Session, masks ...*regexp.Regexp) string {

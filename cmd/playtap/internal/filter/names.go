@@ -105,7 +105,7 @@ var findingCodes = []report.Code{
 	report.ConnectTimeout, report.ConnectVersionMismatch, report.DisconnectAbrupt, report.DisconnectUnanswered,
 	report.DiscoveryHostLost, report.DropUnfinished, report.InputCheat, report.InputConflict,
 	report.InputWidthMismatch, report.KeepaliveLateReply, report.KeepaliveNoReply, report.KeepaliveNotSent,
-	report.LockstepStall, report.ProtocolBeforeConnect, report.ProtocolMalformed, report.ProtocolOversize,
+	report.LockstepSlow, report.LockstepStall, report.ProtocolBeforeConnect, report.ProtocolMalformed, report.ProtocolOversize,
 	report.ProtocolUnknownCommand, report.SequenceLoss, report.TransferAckMismatch, report.TransferOverrun,
 	report.TransferShort, report.TransferUnconfirmed,
 }

@@ -97,18 +97,18 @@ func TestCaret(t *testing.T) {
 
 func TestComplete(t *testing.T) {
 	for prefix, want := range map[string]string{
-		"ip.":                            "ip.addr ip.dst ip.src",
-		"udp && !(FIND":                  "finding finding.severity finding.text",
-		"message == peer":                "PEER_INPUT PEER_REQUEST",
-		`postal.type eq "JOINE`:          "JOINED",
-		"finding in {chat.flood, lock":   "lockstep.stall",
-		"finding.severity not in {":      "error note warning",
-		"finding.severity >= ":           "error note warning",
-		"postal.context == ":             "lobby",
-		"port == ":                       "",
-		"udp ip":                         "",
-		"message in {PING} P":            "",
-		`postal.text == "it is a messag`: "",
+		"ip.":                                 "ip.addr ip.dst ip.src",
+		"udp && !(FIND":                       "finding finding.severity finding.text",
+		"message == peer":                     "PEER_INPUT PEER_REQUEST",
+		`postal.type eq "JOINE`:               "JOINED",
+		"finding in {chat.flood, lockstep.st": "lockstep.stall",
+		"finding.severity not in {":           "error note warning",
+		"finding.severity >= ":                "error note warning",
+		"postal.context == ":                  "lobby",
+		"port == ":                            "",
+		"udp ip":                              "",
+		"message in {PING} P":                 "",
+		`postal.text == "it is a messag`:      "",
 	} {
 		if got := strings.Join(Complete(prefix), " "); got != want {
 			t.Errorf("%s: got %q, want %q", prefix, got, want)

@@ -69,7 +69,7 @@ func TestInABrowser(t *testing.T) {
 	run("hover", func(t *testing.T) {
 		b.open(stall)
 		// The scroll to the mark hides the detail, so it can take more than one move.
-		got, want := "", "Hob held up play for 1.5 s at frame 81"
+		got, want := "", "Play stood still for 1.5 s at frame 81 (uplink: Hob)"
 		for tries := 0; tries < 50 && !strings.Contains(got, want); tries++ {
 			b.pointAt("rect.stall")
 			got = b.evaluate(`document.querySelector("#tip:not([hidden])")?.textContent`)

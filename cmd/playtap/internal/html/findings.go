@@ -22,6 +22,7 @@ type findingItem struct {
 	Severity        report.Severity
 	Code            report.Code
 	Sentence, Place string
+	Advice          string
 	Target          string // the id of its pin, or else of its session, if the page has either
 }
 
@@ -81,7 +82,7 @@ func newPinSet(ranked, shown []report.Ranked) pinSet {
 // newFindingList needs the timelines to have been drawn.
 func newFindingList(shown []report.Ranked, omitted []summary.CodeCount, pins pinSet, places map[*report.Session]string) (list findingList) {
 	for _, f := range shown {
-		item := findingItem{f.Number, f.Severity, f.Code, summary.Sentence(f.Finding), summary.Place(f), places[f.Session]}
+		item := findingItem{f.Number, f.Severity, f.Code, summary.Sentence(f.Finding), summary.Place(f), summary.Advice(f.Finding), places[f.Session]}
 		if pins[f.Finding].drawn {
 			item.Target = fmt.Sprint("mark-", f.Number)
 		}

@@ -33,8 +33,11 @@ func crowdedMatch() (*Collector, *report.Report) {
 	for i := range 10_000 {
 		at, id := new(float64(i*7919%seconds)), i%postal.MaxPlayers
 		s.ChatLines = append(s.ChatLines, report.ChatLine{Packet: int64(i), Time: at, Speaker: s.Players[id].Name, Text: strings.Repeat("chatter ", 8)})
+		if i < len(everyone) {
+			s.Blame = append(s.Blame, report.Blame{Cause: report.CauseUplink, Players: []int{id}, Certain: true})
+		}
 		if i < 1000 {
-			s.Stalls = append(s.Stalls, report.Stall{Packet: int64(i + 1), Time: at, Player: id, MS: 500 + i, Cause: report.CauseNetwork, Waiting: slices.Delete(slices.Clone(everyone), id, id+1)})
+			s.Stalls = append(s.Stalls, report.Stall{Packet: int64(i + 1), Time: at, Player: id, MS: 500 + i, Cause: report.CauseNetwork, Blame: id, Waiting: slices.Delete(slices.Clone(everyone), id, id+1)})
 		}
 		if i < 200 {
 			s.Findings = append(s.Findings, report.Finding{Code: report.LockstepStall, Severity: report.Warning, Packet: int64(i + 1), Time: at, Text: strings.Repeat("They waited. ", 12)})
@@ -66,7 +69,7 @@ func TestAnHourOfSixteenPlayersIsUnderAMegabyte(t *testing.T) {
 		t.Errorf("the page has %d bytes", len(page))
 	}
 	// Thinning must keep the longest stall, and say that it left others out.
-	for _, want := range []string{"Frame progress", "Keepalive round trips", "Loss matrix", "Postmaster Gen. 7 held up play for 1.5 s", thinnedNote, "And 9,750 more", "Not shown: 197 lockstep.stall", `<a href="#mark-200">session 1`} {
+	for _, want := range []string{"Frame progress", "Keepalive round trips", "Loss matrix", "for 1.5 s at frame 0 (uplink: Postmaster Gen. 7)", thinnedNote, "And 9,750 more", "Not shown: 197 lockstep.stall", `<a href="#mark-200">session 1`} {
 		if !strings.Contains(page, want) {
 			t.Errorf("no %q", want)
 		}
@@ -81,7 +84,7 @@ func manySessions(t *testing.T, count int) (*Collector, *report.Report) {
 		s := &report.Session{Number: id, ID: id, FirstPacket: int64(id), Server: "192.0.2.1:1", Time: new(float64(id))}
 		finding := report.Finding{Packet: int64(id), Time: s.Time, Text: "Something"}
 		if id%2 == 0 {
-			s.Protocol, s.Postal = report.ProtocolPostal, &report.Postal{Stalls: []report.Stall{{Time: s.Time, MS: 500 + id}}}
+			s.Protocol, s.Postal = report.ProtocolPostal, &report.Postal{Blame: []report.Blame{{}}, Stalls: []report.Stall{{Time: s.Time, MS: 500 + id}}}
 			finding.Code, finding.Severity = report.LockstepStall, report.Warning
 		} else if s.Protocol, s.OpenCity = report.ProtocolOpenCity, (&report.OpenCity{Client: fmt.Sprint("192.0.2.2:", id)}); id%20 == 19 {
 			finding.Code, finding.Severity = report.ChatFlood, report.Error

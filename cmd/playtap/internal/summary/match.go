@@ -79,7 +79,7 @@ func players(s *report.Session) Table {
 
 // links is in order of ids while it is short, and otherwise worst first.
 func links(s *report.Session) Table {
-	t := newTable("Links", nameColumns("From", "To"), numberColumns("Sent", "Lost", "Repaired", "Jitter", "Max silence"))
+	t := newTable("Links", nameColumns("From", "To"), numberColumns("Sent", "Lost", "Repaired", "RTT", "Jitter", "Max silence"))
 	sorted := slices.Clone(s.Links)
 	if len(sorted) > 12 {
 		t.Title = "Links, worst first"
@@ -93,7 +93,7 @@ func links(s *report.Session) Table {
 			t.Note = "~ marks an estimate. Repaired inputs came in a later datagram."
 		}
 		t.add(s.PlayerLabel(link.From), s.PlayerLabel(link.To), prose.Number(link.Datagrams), Lost(link),
-			prose.Number(link.Repaired), milliseconds(link.JitterMS), milliseconds(link.LongestSilenceMS))
+			prose.Number(link.Repaired), milliseconds(link.RTTMS), milliseconds(link.JitterMS), milliseconds(link.LongestSilenceMS))
 	}
 	return t
 }
@@ -106,14 +106,54 @@ func Lost(link report.Link) string {
 	return "~" + prose.Number(link.Lost)
 }
 
+func blame(s *report.Session) Table {
+	t := newTable("Blame", numberColumns("Lost", "Times"), textColumns("Cause"), []Column{{Name: "Because of", Wraps: true}})
+	for _, b := range s.Blame {
+		t.add(wholeMilliseconds(b.LostMS), prose.Number(b.Count), cause(b), culprits(s, b))
+		if !b.Certain {
+			t.Note = "? marks the likeliest cause, where the capture cannot decide."
+		}
+	}
+	return t
+}
+
+func cause(b report.Blame) string {
+	if b.Certain || b.Cause == report.CauseUnknown {
+		return string(b.Cause)
+	}
+	return string(b.Cause) + "?"
+}
+
+// culprits names those at fault, and marks mere suspects as such.
+func culprits(s *report.Session, b report.Blame) string {
+	var names []string
+	for _, id := range b.Players {
+		names = append(names, s.PlayerLabel(id))
+	}
+	switch {
+	case !b.Certain:
+		return "perhaps " + prose.Join(names, "or")
+	case b.Cause == report.CausePath:
+		return "the way between " + prose.List(names)
+	}
+	return prose.List(names)
+}
+
+// StallCause says in a few words what was behind a stall. It names those at fault,
+// and not the player whose input was awaited.
+func StallCause(s *report.Session, stall *report.Stall) string {
+	b := s.Blame[stall.Blame]
+	return cause(b) + ": " + culprits(s, b)
+}
+
 func stalls(s *report.Session) Table {
-	t := newTable("Stalls", numberColumns("Time", "Packet", "Frame", "Length"), nameColumns("Waiting for"), textColumns("Cause"))
+	t := newTable("Stalls", numberColumns("Time", "Packet", "Frame", "Length"), []Column{{Name: "Cause", Wraps: true}})
 	for _, stall := range s.Stalls {
-		length := prose.Seconds(float64(stall.MS) / 1e3)
+		length := wholeMilliseconds(stall.MS)
 		if stall.Unresolved {
 			length = "over " + length
 		}
-		t.add(Time(stall.Time), fmt.Sprint(stall.Packet), fmt.Sprint(stall.Frame), length, s.PlayerLabel(stall.Player), string(stall.Cause))
+		t.add(Time(stall.Time), fmt.Sprint(stall.Packet), fmt.Sprint(stall.Frame), length, StallCause(s, &stall))
 	}
 	return t
 }

@@ -20,9 +20,9 @@ func city(severities ...report.Severity) *report.Session {
 	return &report.Session{OpenCity: &report.OpenCity{}, Findings: findings(severities...)}
 }
 
-func match(ended report.Ending, stalls ...report.Stall) *report.Session {
-	s := &report.Session{Ended: ended, Postal: &report.Postal{Players: []report.Player{{ID: 2, Name: "Hob"}}, Stalls: stalls}}
-	if len(stalls) > 0 {
+func match(ended report.Ending, blame ...report.Blame) *report.Session {
+	s := &report.Session{Ended: ended, Postal: &report.Postal{Players: []report.Player{{ID: 2, Name: "Hob"}}, Blame: blame}}
+	if len(blame) > 0 {
 		s.Findings = findings(report.Warning)
 	}
 	return s
@@ -30,7 +30,8 @@ func match(ended report.Ending, stalls ...report.Stall) *report.Session {
 
 func TestVerdict(t *testing.T) {
 	of := func(sessions ...*report.Session) *report.Report { return &report.Report{Sessions: sessions} }
-	stalled := match(report.EndHost, report.Stall{Player: 1, MS: 600}, report.Stall{Player: 2, Frame: 81, MS: 1500, Cause: report.CausePaused})
+	stalled := match(report.EndHost, report.Blame{LostMS: 1500, Summary: "Hob paused", Advice: "Hob: do not"}, report.Blame{LostMS: 600})
+	stalled.Number = 2
 	damaged := of(city(report.Error))
 	damaged.Findings = findings(report.Warning, report.Note)
 	for _, test := range []struct {
@@ -43,7 +44,8 @@ func TestVerdict(t *testing.T) {
 		{damaged, "1 error in 1 OpenCity session. The capture itself has 1 warning."},
 		{of(match(report.EndError)), "No network or protocol faults in 1 POSTAL match. The host aborted it for an error."},
 		{of(match(report.EndError), city(report.Error)), "1 error in 1 of 2 sessions. 1 match was aborted for an error."},
-		{of(stalled), "1 warning in 1 POSTAL match. In the longest of 2 stalls, everyone waited 1.5 s for Hob at frame 81; Hob's program had paused."},
+		{of(stalled), "Hob paused. Hob: do not. 1 other fault cost 600 ms. 1 warning in 1 POSTAL match."},
+		{of(city(), stalled), "Session 2: Hob paused. Hob: do not. 1 other fault cost 600 ms. 1 warning in 1 of 2 sessions."},
 	} {
 		if got := Verdict(test.report); got != test.want {
 			t.Errorf("got  %s\nwant %s", got, test.want)

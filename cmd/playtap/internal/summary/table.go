@@ -72,6 +72,8 @@ func milliseconds(ms *float64) string {
 	return optional(ms, func(ms float64) string { return prose.Seconds(ms / 1e3) })
 }
 
+func wholeMilliseconds(ms int) string { return prose.Seconds(float64(ms) / 1e3) }
+
 func rate(bytesPerSecond *float64) string {
 	return optional(bytesPerSecond, func(n float64) string { return prose.Bytes(n) + "/s" })
 }
@@ -139,7 +141,7 @@ func Details(s *report.Session) []Table {
 	if s.OpenCity != nil {
 		return filled(Transfers(one), Chat(one))
 	}
-	return filled(players(s), stalls(s), links(s), departures(s), cheats(s), Chat(one))
+	return filled(blame(s), players(s), stalls(s), links(s), departures(s), cheats(s), Chat(one))
 }
 
 // Overview has one row per session.

@@ -13,7 +13,8 @@ import (
 	"playtap/internal/prose"
 )
 
-// Verdict answers "did anything go wrong?" in a sentence or two.
+// Verdict answers "did anything go wrong?" in a few sentences. It leads with the
+// fault that cost the most play time.
 func Verdict(r *report.Report) string {
 	var inSessions, inCapture tally
 	inCapture.add(r.Findings)
@@ -38,7 +39,7 @@ func Verdict(r *report.Report) string {
 	default:
 		verdict = fmt.Sprintf("%s in %s.", inSessions, Sessions(r))
 	}
-	verdict += stallVerdict(r) + abortVerdict(r)
+	verdict = blameVerdict(r) + verdict + abortVerdict(r)
 	if problems := inCapture.String(); problems != "" {
 		verdict += " The capture itself has " + problems + "."
 	}
@@ -87,37 +88,33 @@ func abortVerdict(r *report.Report) string {
 	}
 }
 
-func stallVerdict(r *report.Report) string {
-	var longest report.Stall
-	var culprit string
-	count := 0
+func blameVerdict(r *report.Report) string {
+	var worst report.Blame
+	var number, count, lostMS int
 	for _, session := range r.Sessions {
 		if session.Postal == nil {
 			continue
 		}
-		for _, stall := range session.Stalls {
-			if count++; stall.MS > longest.MS {
-				longest, culprit = stall, session.PlayerLabel(stall.Player)
+		for _, blame := range session.Blame {
+			count++
+			lostMS += blame.LostMS
+			if blame.LostMS > worst.LostMS {
+				worst = blame
+				number = session.Number
 			}
 		}
 	}
 	if count == 0 {
 		return ""
 	}
-	cause := map[report.Cause]string{
-		report.CauseNetwork: "the network was the cause",
-		report.CausePaused:  culprit + "'s program had paused",
-		report.CauseUnknown: "the cause is unknown",
-	}[longest.Cause]
-	opening := " Everyone"
+	verdict := worst.Summary + ". " + worst.Advice + ". "
+	if len(r.Sessions) > 1 {
+		verdict = fmt.Sprintf("Session %d: %s", number, verdict)
+	}
 	if count > 1 {
-		opening = fmt.Sprintf(" In the longest of %s, everyone", prose.Count(count, "stall"))
+		verdict += fmt.Sprintf("%s cost %s. ", prose.Count(count-1, "other fault"), wholeMilliseconds(lostMS-worst.LostMS))
 	}
-	took := prose.Seconds(float64(longest.MS) / 1e3)
-	if longest.Unresolved {
-		took = "over " + took
-	}
-	return fmt.Sprintf("%s waited %s for %s at frame %d; %s.", opening, took, culprit, longest.Frame, cause)
+	return verdict
 }
 
 // Sessions counts the sessions of each game.
@@ -180,6 +177,14 @@ func Sentence(finding *report.Finding) string {
 		return fmt.Sprintf("%s (%s times).", finding.Text, prose.Number(finding.Count))
 	}
 	return finding.Text + "."
+}
+
+// Advice is what to do about a finding, as a sentence, or "".
+func Advice(finding *report.Finding) string {
+	if finding.Advice == "" {
+		return ""
+	}
+	return finding.Advice + "."
 }
 
 // Time is a time in the capture, to the millisecond.

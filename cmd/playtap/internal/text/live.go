@@ -3,6 +3,7 @@ package text
 import (
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"playtap/capture"
@@ -49,7 +50,7 @@ func LiveSession(out io.Writer, at time.Time, s *report.Session, style Style) {
 // LiveFinding writes a finding. session is 0 for one about the capture.
 func LiveFinding(out io.Writer, at time.Time, session int, finding *report.Finding, style Style) {
 	severity := style.Paint(PaintOf(finding.Severity), fmt.Sprintf("%-7s", finding.Severity))
-	liveLine(out, at, session, severity, string(finding.Code)+": "+summary.Sentence(finding))
+	liveLine(out, at, session, severity, strings.TrimSpace(string(finding.Code)+": "+summary.Sentence(finding)+" "+summary.Advice(finding)))
 }
 
 // liveLine is one line however long, so that a log can be searched.

@@ -125,6 +125,9 @@ func (p *page) findings(all []report.Ranked) {
 		}
 		p.WriteString(line + "\n")
 		p.paragraph(digits+4, Plain, summary.Sentence(finding.Finding))
+		if advice := summary.Advice(finding.Finding); advice != "" {
+			p.paragraph(digits+4, Faint, advice)
+		}
 	}
 	var counts []string
 	for _, code := range rest {

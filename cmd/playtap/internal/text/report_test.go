@@ -28,7 +28,8 @@ func fullMatch(name string) *report.Session {
 				s.Links = append(s.Links, report.Link{From: id, To: to, Datagrams: 1e6, Lost: 10_000 + to, Repaired: 9000, JitterMS: new(12.0), LongestSilenceMS: new(200e3)})
 			}
 		}
-		s.Stalls = append(s.Stalls, report.Stall{Packet: 2e8, Time: late, Player: id, Frame: 1e6, MS: 200e3, Cause: report.CausePaused, Unresolved: true})
+		s.Stalls = append(s.Stalls, report.Stall{Packet: 2e8, Time: late, Player: id, Frame: 1e6, MS: 200e3, Cause: report.CausePaused, Blame: id, Unresolved: true})
+		s.Blame = append(s.Blame, report.Blame{Cause: report.CauseLine, Players: []int{0, id}, LostMS: 200e3, Count: 1e3, Summary: label, Advice: label})
 		s.Drops = append(s.Drops, report.Drop{Packet: 2e8, Time: late, Player: id, Asked: new(false)})
 		s.Cheats = append(s.Cheats, report.Cheat{Packet: 2e8, Time: late, Player: id, Frame: 1e6, Name: "invincibility"})
 		s.ChatLines = append(s.ChatLines, report.ChatLine{Time: late, Speaker: label, Text: strings.Repeat(name, 4), To: name})

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"playtap/cmd/playtap/internal/summary"
 	"playtap/dissector"
 	"playtap/dissector/postal"
 	"playtap/dissector/report"
@@ -129,16 +130,26 @@ func (ms markSet) addMatch(s *report.Session) {
 
 func (ms markSet) addStall(s *report.Session, stall *report.Stall) {
 	length := time.Duration(stall.MS) * time.Millisecond
-	took, culprit := prose.Duration(length), s.PlayerLabel(stall.Player)
+	took := prose.Duration(length)
 	if stall.Unresolved {
 		took = "over " + took
 	}
 	mark := Mark{Kind: Stall, Packet: stall.Packet, Open: stall.Unresolved, Stall: stall}
-	mark.Text = fmt.Sprintf("%s held up play for %s at frame %d (cause: %s)", culprit, took, stall.Frame, stall.Cause)
-	ms.add(stall.Player, stall.Time, length, mark)
-	for _, id := range stall.Waiting {
-		mark.Kind, mark.Text = Waiting, fmt.Sprintf("%s waited %s for %s at frame %d", s.PlayerLabel(id), took, culprit, stall.Frame)
+	mark.Text = fmt.Sprintf("Play stood still for %s at frame %d (%s)", took, stall.Frame, summary.StallCause(s, stall))
+	// A mark on a player's lane accuses that player, so a suspect gets none.
+	lanes := []int{dissector.NoPlayer}
+	if blame := s.Blame[stall.Blame]; blame.Certain {
+		lanes = blame.Players
+	}
+	for _, id := range lanes {
 		ms.add(id, stall.Time, length, mark)
+	}
+	mark.Kind = Waiting
+	for _, id := range stall.Waiting {
+		if !slices.Contains(lanes, id) {
+			mark.Text = fmt.Sprintf("%s waited %s at frame %d", s.PlayerLabel(id), took, stall.Frame)
+			ms.add(id, stall.Time, length, mark)
+		}
 	}
 }
 

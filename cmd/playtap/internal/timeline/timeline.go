@@ -67,7 +67,7 @@ type Kind uint8
 
 // The kinds. Stall, Waiting, Keepalive and Transfer last a while; the others are moments.
 const (
-	Stall     Kind = iota // on the culprit's lane
+	Stall     Kind = iota // on the lanes of those at fault, or the common one if that is not certain
 	Waiting               // the same stall, on the lane of each player who waited
 	Keepalive             // from the probe to its answer
 	Transfer

@@ -100,7 +100,7 @@ func TestLanesAgreeWithTheReport(t *testing.T) {
 func TestStallIsFlatAndBlamesItsCulprit(t *testing.T) {
 	lines, _ := build(t, recordings+"postal/stall3.pcap", func() *Builder { return NewWindow(3500*time.Millisecond, 100*time.Millisecond, 12) })
 	lanes := lines[0].Lanes
-	if stalls := marksOf(lanes[2], Stall); len(stalls) != 1 || stalls[0].Text != "Hob held up play for 1.5 s at frame 81 (cause: network)" {
+	if stalls := marksOf(lanes[2], Stall); len(stalls) != 1 || stalls[0].Text != "Play stood still for 1.5 s at frame 81 (uplink: Hob)" {
 		t.Errorf("Hob's stalls: %+v", stalls)
 	}
 	for _, lane := range lanes[:2] {
@@ -183,6 +183,16 @@ func TestMessagesLandInTheirBucketInAnyOrder(t *testing.T) {
 			if bucket.Messages != want[i] || line.Count > b.limit {
 				t.Fatalf("bucket %d of %d holds %d messages, want %d", i, line.Count, bucket.Messages, want[i])
 			}
+		}
+	}
+}
+
+// At Gus's seat, it is Gus's input that Hana awaits, and Hana's line that is at fault.
+func TestAStallIsNotOnTheLaneOfWhoeverWasAwaited(t *testing.T) {
+	lines, _ := build(t, recordings+"matches/downlink3/gus.pcap.gz", func() *Builder { return NewWindow(0, time.Second, 12) })
+	for _, lane := range lines[0].Lanes {
+		if stalls := marksOf(lane, Stall); (len(stalls) == 1) != (lane.Label == "Hana") {
+			t.Errorf("%s has the stalls %+v", lane.Label, stalls)
 		}
 	}
 }

@@ -8,8 +8,8 @@ import (
 
 func TestOverviewLeadsFromAFindingToItsMessage(t *testing.T) {
 	d := view(t, stall3)
-	d.shows(`Everyone waited 1.5 s for Hob`, `(?s)warning .*lockstep.stall.*note .*sequence.loss`, `Dead Letter Office: Fenwick, Gilda and Hob`, `\? help  q quit`)
-	d.keys("Enter").highlights(`569 +3.392 +Gilda +Hob +PEER_REQUEST wanted_frame=81`).shows(`warning +Fenwick and Gilda waited`)
+	d.shows(`Hob's uplink was dead for 1.5 s`, `(?s)warning .*lockstep.stall.*note .*sequence.loss`, `Dead Letter Office: Fenwick, Gilda and Hob`, `\? help  q quit`)
+	d.keys("Enter").highlights(`569 +3.392 +Gilda +Hob +PEER_REQUEST wanted_frame=81`).shows(`warning +Hob's uplink was dead`)
 	d.keys("Esc G Enter").highlights(`597 .* Hob`)
 	d.keys("Esc Right Enter").shows(`Session 1: POSTAL match "Dead Letter Office"`)
 }
@@ -90,11 +90,11 @@ func TestStartingFilterSeesFindingsAndSessions(t *testing.T) {
 
 func TestTimelineShowsWhoStalled(t *testing.T) {
 	d := view(t, stall3).keys("3")
-	d.shows(`(?s)Fenwick.*~waiting~.*Gilda.*~waiting~.*Hob.*stall 1.5 s`, `Hob held up play for 1.5 s at frame 81`, `Hob at 3.290 s +0 messages · frame 80`)
-	d.keys("k l l").shows(`Gilda waited 1.5 s for Hob`, `1 request`)
+	d.shows(`(?s)Fenwick.*~waiting~.*Gilda.*~waiting~.*Hob.*stall 1.5 s`, `Play stood still for 1.5 s at frame 81 \(uplink: Hob\)`, `Hob at 3.291 s +0 messages · frame 80`)
+	d.keys("k l l").shows(`Gilda waited 1.5 s at frame 81`, `1 request`)
 	d.keys("Enter").highlights(`3\.[456]\d\d +Gilda +Hob +PEER_REQUEST`)
 	d.keys("Esc + +").shows(`zoom 4x`, `30 ms a column`, `3.5 s`).lacks(` 6 s`)
-	d.keys("PgDn PgDn PgDn").lacks(`waiting~`).keys("N N").shows(`waiting~`, `Fenwick and Gilda waited`)
+	d.keys("PgDn PgDn PgDn").lacks(`waiting~`).keys("N N").shows(`waiting~`, `Hob's uplink was dead`)
 	d.keys("g").shows(` 0.0 s`).keys("G").shows(`8.0 s`).keys("- -").lacks(`zoom \d`)
 	d.keys("+ 0 g n").shows(`Level 1 starts at frame 0`).keys("N").shows(`no more events`)
 }

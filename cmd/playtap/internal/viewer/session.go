@@ -70,6 +70,9 @@ func (p *sessionPage) compose(s *report.Session) {
 	for _, f := range (&report.Report{Sessions: []*report.Session{s}}).Ranked() {
 		first := len(p.lines)
 		p.paragraph(sentenceColumn, p.plain, summary.Sentence(f.Finding))
+		if advice := summary.Advice(f.Finding); advice != "" {
+			p.paragraph(sentenceColumn, p.plain, advice)
+		}
 		p.lines[first] = append(p.lines[first], run{2, f.Severity.String(), p.severity(f.Severity)})
 	}
 	if table := keepalives(s); len(table.Rows) > 0 {

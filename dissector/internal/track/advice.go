@@ -1,0 +1,20 @@
+package track
+
+import "playtap/dissector/report"
+
+// advice says what to do about a finding, where that depends on its code alone.
+var advice = map[report.Code]string{
+	report.CaptureDropped:         "Capture with a larger buffer (tcpdump -B 65536) or a narrower filter",
+	report.CaptureGap:             "Capture with a larger buffer (tcpdump -B 65536), at one of the two ends",
+	report.CaptureMidstream:       "Start the capture before anyone connects",
+	report.ChatFlood:              "Send at most one broadcast a second",
+	report.ChatTooLong:            "Split the text into messages of at most 128 bytes",
+	report.ConnectTimeout:         "Check the address, and that the server's firewall lets its port in",
+	report.ConnectVersionMismatch: "Use the same version of the game, for the same platform, as the host",
+	report.DropUnfinished:         "The host must abort the match and start another",
+	report.InputConflict:          "Start the match again, with unmodified copies of the game",
+	report.InputWidthMismatch:     "Have everyone use the same build of the game",
+	report.KeepaliveLateReply:     "Answer each PIN within 2 s, also during a transfer",
+	report.KeepaliveNoReply:       "Answer each PIN within 2 s, also during a transfer",
+	report.TransferShort:          "Ask for the map again; over TCP, lost pieces are resent",
+}
