@@ -1,0 +1,4 @@
+package games
+
+// Sessions is what a game tells of its sessions.
+type Sessions interface{}
