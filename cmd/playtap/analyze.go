@@ -7,7 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"playtap/cmd/playtap/internal/console"
 	"playtap/cmd/playtap/internal/html"
+	"playtap/cmd/playtap/internal/input"
 	"playtap/cmd/playtap/internal/text"
 	"playtap/dissector"
 	"playtap/dissector/report"
@@ -47,7 +49,7 @@ func (f *analyzeFlags) run(command *cobra.Command, args []string) error {
 		return err
 	}
 	if f.format == "html" {
-		if err := checkPage(command, len(inputs), isTerminal(os.Stdout)); err != nil {
+		if err := checkPage(command, len(inputs), console.IsTerminal(os.Stdout)); err != nil {
 			return err
 		}
 	}
@@ -55,9 +57,9 @@ func (f *analyzeFlags) run(command *cobra.Command, args []string) error {
 	printed := false
 	for _, in := range inputs {
 		output := f.newOutput()
-		result, err := in.analyze(command.Context(), pass{Options: output.options})
+		result, err := in.Analyze(command.Context(), input.Pass{Options: output.options})
 		output.stop()
-		if errors.Is(err, errInterrupted) {
+		if errors.Is(err, input.ErrInterrupted) {
 			return err
 		} else if err != nil {
 			warn("%v", err)
@@ -106,7 +108,7 @@ func (f *analyzeFlags) newOutput() reportOutput {
 	case f.format == "html":
 		page := html.NewCollector()
 		output.options, output.write = page.Options(), func(r *report.Report) error { return page.Write(os.Stdout, r, f.all) }
-	case f.format == "json" && !isTerminal(os.Stdout):
+	case f.format == "json" && !console.IsTerminal(os.Stdout):
 		encoder := newEarlyEncoder()
 		output.options, output.stop, output.forgotten = dissector.Options{OnSession: encoder.add, Forget: true}, encoder.stop, &encoder.worst
 		output.write = func(r *report.Report) error { return encoder.write(os.Stdout, r) }

@@ -10,6 +10,7 @@ import (
 
 	"playtap/capture"
 	"playtap/cmd/playtap/internal/cut"
+	"playtap/cmd/playtap/internal/input"
 	"playtap/dissector/report"
 	"playtap/internal/prose"
 	"playtap/internal/safe"
@@ -58,45 +59,41 @@ func (f *cutFlags) run(command *cobra.Command, args []string) error {
 		return usageError(command, "give --session or --finding, not both")
 	case len(f.findings) > 1:
 		return usageError(command, "a cut shows one finding; --session keeps all those of a session")
-	case f.write == "-" && isTerminal(os.Stdout):
-		return usageError(command, "-w - writes a binary capture; send it to a pipe or a file")
 	case len(f.findings) == 1:
 		f.Finding = f.findings[0]
+	}
+	if err := checkBinaryOutput(command, f.write); err != nil {
+		return err
 	}
 	if err := checkOutput(f.write, in); err != nil {
 		return err
 	}
-	ctx := command.Context()
-	open := in.open
-	if !in.rereadable() {
-		copied, err := spoolPipe(ctx, in)
-		if err != nil {
-			return err
+	return in.Reread(command.Context(), func(ctx context.Context, from input.Capture) error {
+		outcome, err := f.cut(ctx, from)
+		if err == nil {
+			f.describe(in, outcome)
 		}
-		defer copied.discard()
-		if copied.interrupted {
-			ctx = context.WithoutCancel(ctx) // that ended the pipe, not the job
-		}
-		open = copied.open
+		return err
+	})
+}
+
+func (f *cutFlags) cut(ctx context.Context, from input.Capture) (*cut.Outcome, error) {
+	open := func() (capture.Source, func(), error) {
+		opened, err := from.Open()
+		return opened, opened.Close, err
 	}
 	var outcome *cut.Outcome
-	err = writeStaged(f.write, func(out io.Writer) (err error) {
-		outcome, err = cut.Write(ctx, out, func() (capture.Source, func(), error) {
-			opened, err := open()
-			return opened, opened.close, err
-		}, f.Request)
+	err := writeStaged(f.write, func(out io.Writer) (err error) {
+		outcome, err = cut.Write(ctx, out, open, f.Request)
 		return err
 	})
 	if ctx.Err() != nil {
-		return errInterrupted
-	} else if err != nil {
-		return err
+		return nil, input.ErrInterrupted
 	}
-	f.describe(in, outcome)
-	return nil
+	return outcome, err
 }
 
-func (f *cutFlags) describe(in input, outcome *cut.Outcome) {
+func (f *cutFlags) describe(in input.Files, outcome *cut.Outcome) {
 	for _, finding := range outcome.Original.Findings {
 		if finding.Severity >= report.Warning {
 			warn("%s: %s", in, finding.Text)

@@ -8,11 +8,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"playtap/capture"
+	"playtap/cmd/playtap/internal/console"
 	"playtap/cmd/playtap/internal/filter"
+	"playtap/cmd/playtap/internal/input"
 	"playtap/cmd/playtap/internal/summary"
 	"playtap/cmd/playtap/internal/text"
 	"playtap/dissector"
-	"playtap/dissector/report"
 )
 
 type dumpFlags struct {
@@ -75,6 +76,9 @@ func (f *dumpFlags) run(command *cobra.Command, args []string) error {
 	if err := f.chooseFormat(command, d); err != nil {
 		return err
 	}
+	if d.needsFindings {
+		return in.Reread(command.Context(), d.dump)
+	}
 	return d.dump(command.Context(), in)
 }
 
@@ -119,34 +123,19 @@ func (f *dumpFlags) chooseColumns(command *cobra.Command, d *dumper) error {
 	return nil
 }
 
-// analysis makes one pass over a capture.
-type analysis func(context.Context, pass) (*report.Report, error)
-
-func (d *dumper) dump(ctx context.Context, in input) error {
-	analyze, rereadable := analysis(in.analyze), in.rereadable()
-	if d.needsFindings && !rereadable {
-		copied, err := spoolPipe(ctx, in)
-		if err != nil {
-			return err
-		}
-		defer copied.discard()
-		if copied.interrupted {
-			ctx = context.WithoutCancel(ctx) // that ended the pipe, not the job
-		}
-		analyze, rereadable = copied.analyze, true
-	}
+func (d *dumper) dump(ctx context.Context, from input.Capture) error {
 	describe := func(s *filter.Subject) { s.Number = s.Session }
-	if d.needsReport && rereadable {
-		known, err := surveyCapture(ctx, analyze, d.needsFindings)
+	if d.needsReport && from.Rereadable() {
+		known, err := surveyCapture(ctx, from, d.needsFindings)
 		if err != nil {
 			return err
 		}
 		describe = known.describe
 	}
-	return d.print(ctx, analyze, describe)
+	return d.print(ctx, from, describe)
 }
 
-func (d *dumper) print(ctx context.Context, analyze analysis, describe func(*filter.Subject)) error {
+func (d *dumper) print(ctx context.Context, from input.Capture, describe func(*filter.Subject)) error {
 	var subject filter.Subject
 	var seen, printed count
 	out := d.header
@@ -158,7 +147,7 @@ func (d *dumper) print(ctx context.Context, analyze analysis, describe func(*fil
 		}
 		return err
 	}
-	result, err := analyze(ctx, pass{
+	result, err := from.Analyze(ctx, input.Pass{
 		Options: dissector.Options{Forget: true, OnMessage: func(message *dissector.Message) {
 			if seen++; done() {
 				return
@@ -169,13 +158,13 @@ func (d *dumper) print(ctx context.Context, analyze analysis, describe func(*fil
 				printed++
 			}
 		}},
-		afterBatch: func(*capture.Batch) error {
+		AfterBatch: func(*capture.Batch) error {
 			if err := flush(); err != nil || !done() {
 				return err
 			}
-			return errStop
+			return input.ErrStop
 		},
-		noProgress: isTerminal(os.Stdout),
+		NoProgress: console.IsTerminal(os.Stdout),
 	})
 	if err != nil {
 		return err
@@ -183,7 +172,8 @@ func (d *dumper) print(ctx context.Context, analyze analysis, describe func(*fil
 	if err := flush(); err != nil {
 		return err
 	}
-	if warnOfCapture(result); seen == 0 {
+	input.WarnOfCapture(result)
+	if seen == 0 {
 		warn("%s: no OpenCity or POSTAL messages. %s", result.File, summary.Contents(result))
 	}
 	return nil

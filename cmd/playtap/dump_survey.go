@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"playtap/cmd/playtap/internal/filter"
+	"playtap/cmd/playtap/internal/input"
 	"playtap/dissector"
 	"playtap/dissector/postal"
 	"playtap/dissector/report"
@@ -31,13 +32,13 @@ type place struct {
 
 var browseLayout = new(postal.Discovery).Layout()
 
-func surveyCapture(ctx context.Context, analyze analysis, withFindings bool) (*survey, error) {
+func surveyCapture(ctx context.Context, from input.Capture, withFindings bool) (*survey, error) {
 	s := &survey{numbers: map[int]int{}, browses: map[int64]int{}}
 	options := dissector.Options{OnMessage: s.addMessage, OnPacket: s.claim}
 	if withFindings {
 		s.findings, s.inSession, options.OnSession = map[place][]*report.Finding{}, map[int][]int64{}, s.placeFindings
 	}
-	result, err := analyze(ctx, pass{Options: options, noWarnings: true})
+	result, err := from.Analyze(ctx, input.Pass{Options: options, NoWarnings: true})
 	if err != nil {
 		return nil, err
 	}

@@ -7,10 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
+	"playtap/cmd/playtap/internal/input"
 	"playtap/cmd/playtap/internal/summary"
 	"playtap/dissector"
 	"playtap/dissector/report"
@@ -69,7 +69,7 @@ func (f *extractFlags) run(command *cobra.Command, args []string) error {
 		}
 	}()
 	ordinals := map[int]int{}
-	result, err := in.analyze(command.Context(), pass{Options: dissector.Options{
+	result, err := in.Analyze(command.Context(), input.Pass{Options: dissector.Options{
 		OnMap: func(session int, transfer report.Transfer, data []byte) {
 			if ordinals[session]++; writeErr != nil || len(data) == 0 && transfer.Status != report.Complete {
 				return
@@ -84,12 +84,12 @@ func (f *extractFlags) run(command *cobra.Command, args []string) error {
 		return err
 	}
 	hasPieces := func(s *report.Session) bool { return s.Messages["DAT"] > 0 }
-	if warnOfCapture(result); len(maps) == 0 && slices.ContainsFunc(result.Sessions, hasPieces) {
+	if input.WarnOfCapture(result); len(maps) == 0 && slices.ContainsFunc(result.Sessions, hasPieces) {
 		warn("%s: it holds pieces of a map but not the MAP request, so the map's start and size are unknown", in)
 	} else if len(maps) == 0 {
 		warn("%s: no OpenCity map was transferred; it holds %s", in, cmp.Or(summary.Sessions(result), "no game traffic"))
 	}
-	return f.publish(maps, result, captureStem(in))
+	return f.publish(maps, result, in.Stem())
 }
 
 func (f *extractFlags) stage(data []byte) (*staged.File, error) {
@@ -135,17 +135,6 @@ func sessionNumbers(result *report.Report) map[int]int {
 		numbers[session.ID] = session.Number
 	}
 	return numbers
-}
-
-func captureStem(in input) string {
-	if in[0] == standardInput {
-		return "capture"
-	}
-	name := filepath.Base(in[0])
-	for _, extension := range []string{".gz", ".zst", ".lz4", ".pcapng", ".pcap", ".cap"} {
-		name = strings.TrimSuffix(name, extension)
-	}
-	return name
 }
 
 func mapName(stem string, session, ordinal int, transfer report.Transfer, size int) string {

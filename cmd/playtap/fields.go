@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"playtap/cmd/playtap/internal/console"
 	"playtap/cmd/playtap/internal/filter"
 	"playtap/cmd/playtap/internal/summary"
 	"playtap/cmd/playtap/internal/text"
@@ -44,7 +45,7 @@ func listFields(word string) error {
 		return err
 	}
 	width := text.Width
-	if !isTerminal(os.Stdout) {
+	if !console.IsTerminal(os.Stdout) {
 		width = 1 << 10 // one line each, for grep
 	}
 	lines := text.Table(table, width)

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"sync"
 
+	"playtap/cmd/playtap/internal/console"
 	"playtap/dissector/report"
 	"playtap/internal/safe"
 )
@@ -17,7 +18,7 @@ import (
 // writeJSON writes one line, or an indented form for a person at a terminal.
 func writeJSON[T any](out *os.File, value T) error {
 	encoder := newEncoder(out)
-	if isTerminal(out) {
+	if console.IsTerminal(out) {
 		encoder.SetIndent("", "  ")
 	}
 	return encoder.Encode(value)

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"playtap/cmd/playtap/internal/input"
 	"playtap/dissector"
 )
 
@@ -14,12 +15,12 @@ func TestEarlyEncodingGivesTheSameBytes(t *testing.T) {
 		t.Fatal("no recordings")
 	}
 	for _, path := range paths {
-		whole, err := input{path}.analyze(t.Context(), pass{})
+		whole, err := input.Files{path}.Analyze(t.Context(), input.Pass{})
 		if err != nil {
 			t.Fatal(err)
 		}
 		encoder := newEarlyEncoder()
-		result, err := input{path}.analyze(t.Context(), pass{Options: dissector.Options{OnSession: encoder.add, Forget: true}})
+		result, err := input.Files{path}.Analyze(t.Context(), input.Pass{Options: dissector.Options{OnSession: encoder.add, Forget: true}})
 		if encoder.stop(); err != nil {
 			t.Fatal(err)
 		}

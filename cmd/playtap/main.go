@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"playtap/internal/safe"
+	"playtap/cmd/playtap/internal/console"
 )
 
 // version is set by the release script.
@@ -43,10 +43,7 @@ func main() {
 	}
 }
 
-// warn writes one line to standard error. Paths and captured text may be in it.
-func warn(format string, args ...any) {
-	fmt.Fprintln(os.Stderr, "playtap:", safe.Text(fmt.Sprintf(format, args...)))
-}
+func warn(format string, args ...any) { console.Warn(format, args...) }
 
 func rootCommand() *cobra.Command {
 	cobra.EnableCommandSorting = false

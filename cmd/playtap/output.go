@@ -9,12 +9,16 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/spf13/cobra"
+
+	"playtap/cmd/playtap/internal/console"
+	"playtap/cmd/playtap/internal/input"
 	"playtap/internal/staged"
 )
 
 // checkOutput refuses, before any work is done, a path that cannot be written or
 // that is one of the inputs.
-func checkOutput(path string, inputs ...input) error {
+func checkOutput(path string, inputs ...input.Files) error {
 	if path == "" {
 		return nil
 	}
@@ -32,7 +36,7 @@ func checkOutput(path string, inputs ...input) error {
 	for _, in := range inputs {
 		for _, name := range in {
 			source, err := os.Stat(name)
-			if name == standardInput {
+			if name == input.Stdin {
 				source, err = os.Stdin.Stat()
 			}
 			if err == nil && os.SameFile(source, target) {
@@ -41,6 +45,19 @@ func checkOutput(path string, inputs ...input) error {
 		}
 	}
 	return nil
+}
+
+// checkBinaryOutput refuses to send a capture to the terminal.
+func checkBinaryOutput(command *cobra.Command, path string) error {
+	if path == "-" && console.IsTerminal(os.Stdout) {
+		return usageError(command, "-w - writes a binary capture; send it to a pipe or a file")
+	}
+	return nil
+}
+
+// wantsColor follows the NO_COLOR convention.
+func wantsColor(file *os.File) bool {
+	return console.IsTerminal(file) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 }
 
 // writeStaged replaces the file at path only once all of the new one is written.

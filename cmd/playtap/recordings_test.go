@@ -13,6 +13,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/rivo/uniseg"
+
+	"playtap/cmd/playtap/internal/input"
 )
 
 func playtap(t *testing.T, args ...string) []byte {
@@ -41,7 +43,7 @@ func eachRecording(t *testing.T, game string, test func(t *testing.T, path strin
 		t.Fatal("no recordings")
 	}
 	for _, path := range paths {
-		stem := captureStem(input{path})
+		stem := input.Files{path}.Stem()
 		t.Run(stem, func(t *testing.T) {
 			t.Parallel()
 			data, err := os.ReadFile(filepath.Join(filepath.Dir(path), stem+".truth.json"))
@@ -109,7 +111,7 @@ func TestExtractWritesTheKnownMaps(t *testing.T) {
 		want, got, folder := map[string]string{}, map[string]string{}, t.TempDir()
 		for i, session := range known.Sessions {
 			for j, transfer := range session.Transfers {
-				name := fmt.Sprintf("%s-session%d-map%d.", captureStem(input{path}), i+1, j+1)
+				name := fmt.Sprintf("%s-session%d-map%d.", input.Files{path}.Stem(), i+1, j+1)
 				if transfer.Status == "complete" {
 					want[name+"save"] = transfer.SHA256
 				} else if transfer.Status != "refused" {

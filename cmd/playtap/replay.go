@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"playtap/cmd/playtap/internal/input"
 	"playtap/cmd/playtap/internal/text"
 	"playtap/dissector/report"
 	"playtap/replay"
@@ -54,7 +55,7 @@ finished, or every session was skipped.`,
 var captureName = regexp.MustCompile(`(?i)\.(pcap|pcapng|cap)\d*(\.(gz|zst|lz4))?$`)
 
 // expand replaces each folder with the captures below it.
-func expand(inputs []input) (expanded []input, _ error) {
+func expand(inputs []input.Files) (expanded []input.Files, _ error) {
 	for _, in := range inputs {
 		if info, err := os.Stat(in[0]); len(in) > 1 || err != nil || !info.IsDir() {
 			expanded = append(expanded, in)
@@ -64,7 +65,7 @@ func expand(inputs []input) (expanded []input, _ error) {
 		// The separator makes a link to a folder count as that folder.
 		err := filepath.WalkDir(in[0]+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
 			if err == nil && !entry.IsDir() && captureName.MatchString(path) {
-				expanded = append(expanded, input{filepath.Clean(path)})
+				expanded = append(expanded, input.Files{filepath.Clean(path)})
 			}
 			return err
 		})
@@ -143,12 +144,12 @@ func (f *replayFlags) conclude(totals text.Totals, style text.Style) error {
 	return nil
 }
 
-func (f *replayFlags) replay(ctx context.Context, options replay.Options, in input) (result *replay.Result, err error) {
-	opened, err := in.openUnless(ctx.Done())
+func (f *replayFlags) replay(ctx context.Context, options replay.Options, in input.Files) (result *replay.Result, err error) {
+	opened, err := in.OpenUnless(ctx.Done())
 	if err != nil {
 		return nil, err
 	}
-	defer opened.close()
+	defer opened.Close()
 	run := func(out io.Writer) (err error) {
 		options.Write = out
 		result, err = replay.Run(ctx, opened, options)
@@ -160,7 +161,7 @@ func (f *replayFlags) replay(ctx context.Context, options replay.Options, in inp
 		err = f.saveTraffic(run)
 	}
 	if ctx.Err() != nil {
-		err = errInterrupted
+		err = input.ErrInterrupted
 	} else if err != nil {
 		err = fmt.Errorf("%s: %w", in, err)
 	}

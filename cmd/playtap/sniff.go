@@ -15,6 +15,8 @@ import (
 	"golang.org/x/term"
 
 	"playtap/capture"
+	"playtap/cmd/playtap/internal/console"
+	"playtap/cmd/playtap/internal/input"
 	"playtap/cmd/playtap/internal/keep"
 	"playtap/cmd/playtap/internal/text"
 	"playtap/dissector"
@@ -87,10 +89,8 @@ func (f *sniffFlags) check(command *cobra.Command) (duration time.Duration, err 
 		return 0, usageError(command, "-C needs a file to rotate; name it with -w FILE")
 	case f.rotateFiles > 0 && f.rotateMB == 0:
 		return 0, usageError(command, "-W needs the size of each file; give it with -C MB")
-	case f.write == "-" && isTerminal(os.Stdout):
-		return 0, errors.New("-w - writes a binary capture; send it to a pipe or a file")
 	}
-	return duration, nil
+	return duration, checkBinaryOutput(command, f.write)
 }
 
 func (f *sniffFlags) run(command *cobra.Command) error {
@@ -143,7 +143,7 @@ func (f *sniffFlags) run(command *cobra.Command) error {
 func (f *sniffFlags) statusWidth() int {
 	info, err := os.Stdout.Stat()
 	piped := err == nil && info.Mode()&fs.ModeNamedPipe != 0
-	if !isTerminal(os.Stderr) || piped && (f.format != "json" || f.write == "-") {
+	if !console.IsTerminal(os.Stderr) || piped && (f.format != "json" || f.write == "-") {
 		return 0
 	}
 	width, _, _ := term.GetSize(int(os.Stderr.Fd()))
@@ -184,11 +184,11 @@ func (f *sniffFlags) analyze(live batches, feed *liveFeed) (*report.Report, erro
 			err = cmp.Or(err, file.Flush())
 		}
 		if status.Show(analyzer.Sessions()); err == nil && limit > 0 && status.Packets == limit {
-			return errStop
+			return input.ErrStop
 		}
 		return err
 	})
-	if err == errStop {
+	if err == input.ErrStop {
 		err = nil
 	}
 	feed.ending = true

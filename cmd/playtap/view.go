@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"playtap/capture"
+	"playtap/cmd/playtap/internal/input"
 	"playtap/cmd/playtap/internal/viewer"
 	"playtap/dissector/report"
 )
@@ -82,7 +83,7 @@ func (f *viewFlags) run(command *cobra.Command, args []string) error {
 }
 
 // input is nil for a live capture.
-func (f *viewFlags) input(command *cobra.Command, args []string) (input, error) {
+func (f *viewFlags) input(command *cobra.Command, args []string) (input.Files, error) {
 	files := len(args)+len(f.read) > 0
 	switch {
 	case f.live.device == "" && !files:
@@ -117,29 +118,29 @@ func (f *viewFlags) openLive(ctx context.Context, command *cobra.Command, option
 	return live.Close, nil
 }
 
-func openForViewing(ctx context.Context, in input, options *viewer.Options) (release func(), err error) {
-	opened, err := in.openUnless(ctx.Done())
+func openForViewing(ctx context.Context, in input.Files, options *viewer.Options) (release func(), err error) {
+	opened, err := in.OpenUnless(ctx.Done())
 	if err != nil {
 		return nil, err
 	}
-	options.Name, options.MapName, options.Size = in.String(), mapNamer(captureStem(in)), opened.size
-	if len(in) == 1 && in[0] != standardInput {
+	options.Name, options.MapName, options.Size = in.String(), mapNamer(in.Stem()), opened.Size
+	if len(in) == 1 && in[0] != input.Stdin {
 		options.Name = filepath.Base(in[0])
 	}
 	options.Each = func(ctx context.Context, visit func(*capture.Batch) error) error {
 		return capture.Each(ctx, opened, visit)
 	}
-	if opened.size < 0 {
-		return opened.close, nil
+	if opened.Size < 0 {
+		return opened.Close, nil
 	}
 	file, err := os.Open(in[0])
 	if err != nil {
-		opened.close()
+		opened.Close()
 		return nil, err
 	}
 	options.File = file
 	return func() {
-		opened.close()
+		opened.Close()
 		file.Close()
 	}, nil
 }

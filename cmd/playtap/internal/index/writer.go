@@ -4,9 +4,9 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 
+	"playtap/cmd/playtap/internal/input"
 	"playtap/dissector"
 )
 
@@ -14,7 +14,7 @@ import (
 type writer struct {
 	file    io.ReaderAt // nil if the input cannot be read again
 	history int64       // if not 0, bytes stay in memory, and old chunks go
-	spool   spool
+	spool   spooler
 
 	sealed []chunk
 	size   int64 // of sealed
@@ -66,29 +66,37 @@ func (w *writer) messages() (*Messages, error) {
 	return all, err
 }
 
-// spool is a temporary file for bytes that cannot be read again from the input.
-type spool struct {
-	file   *os.File
-	out    *bufio.Writer
-	size   int64
-	err    error
-	linked bool // Windows cannot remove a file that is open
+// spoolBuffer gathers small messages into few writes.
+const spoolBuffer = 256 << 10
+
+// spooler appends messages to a spool, which it makes when the first one comes.
+type spooler struct {
+	file *input.Spool
+	out  *bufio.Writer
+	size int64
+	err  error
 }
 
-func (s *spool) add(data []byte) (position int64) {
+func (s *spooler) add(data []byte) (position int64) {
 	if s.file == nil && s.err == nil {
-		if s.file, s.err = os.CreateTemp("", "playtap-*"); s.err == nil {
-			s.linked, s.out = os.Remove(s.file.Name()) != nil, bufio.NewWriterSize(s.file, 256<<10)
-		}
+		s.open()
 	}
 	if s.err == nil {
 		_, s.err = s.out.Write(data)
 	}
+	position = s.size
 	s.size += int64(len(data))
-	return s.size - int64(len(data))
+	return position
 }
 
-func (s *spool) flush() error {
+func (s *spooler) open() {
+	s.file, s.err = input.NewSpool()
+	if s.err == nil {
+		s.out = bufio.NewWriterSize(s.file, spoolBuffer)
+	}
+}
+
+func (s *spooler) flush() error {
 	if s.err == nil && s.out != nil {
 		s.err = s.out.Flush()
 	}
@@ -98,11 +106,8 @@ func (s *spool) flush() error {
 	return nil
 }
 
-func (s *spool) close() {
-	if s.file == nil {
-		return
-	}
-	if s.file.Close(); s.linked {
-		os.Remove(s.file.Name())
+func (s *spooler) close() {
+	if s.file != nil {
+		s.file.Discard()
 	}
 }

@@ -1,13 +1,13 @@
-package main
+package input
 
 import (
 	"os"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
-	"golang.org/x/term"
 
 	"playtap/capture"
+	"playtap/cmd/playtap/internal/console"
 )
 
 // progressDelay keeps short runs free of a bar.
@@ -22,7 +22,7 @@ type progress struct {
 }
 
 func newProgress(size int64, off bool) *progress {
-	if off || !isTerminal(os.Stderr) {
+	if off || !console.IsTerminal(os.Stderr) {
 		return nil
 	}
 	return &progress{size: size, started: time.Now()}
@@ -32,7 +32,8 @@ func (p *progress) advance(batch *capture.Batch) {
 	if p == nil || len(batch.Packets) == 0 {
 		return
 	}
-	first, last := &batch.Packets[0], &batch.Packets[len(batch.Packets)-1]
+	first := &batch.Packets[0]
+	last := &batch.Packets[len(batch.Packets)-1]
 	p.read += last.Offset + int64(len(last.Data)) - first.Offset
 	if p.bar == nil && time.Since(p.started) > progressDelay {
 		p.bar = progressbar.NewOptions64(p.size, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription("reading"),
@@ -48,11 +49,4 @@ func (p *progress) clear() {
 	if p != nil && p.bar != nil {
 		_ = p.bar.Clear()
 	}
-}
-
-func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
-
-// wantsColor follows the NO_COLOR convention.
-func wantsColor(file *os.File) bool {
-	return isTerminal(file) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 }

@@ -1,0 +1,86 @@
+package input
+
+import (
+	"context"
+	"errors"
+
+	"playtap/capture"
+	"playtap/cmd/playtap/internal/console"
+	"playtap/dissector"
+	"playtap/dissector/report"
+)
+
+// ErrStop ends a pass early, and is no failure.
+var ErrStop = errors.New("stop")
+
+// Pass is one run of the analyzer over a capture.
+type Pass struct {
+	dissector.Options
+	// AfterBatch may end the pass early with ErrStop.
+	AfterBatch func(*capture.Batch) error
+	NoProgress bool // results stream to the terminal
+	NoWarnings bool // another pass gives them
+}
+
+// Capture is what passes are made over: [Files], or the copy of a pipe.
+type Capture interface {
+	Open() (Source, error)
+	Analyze(context.Context, Pass) (*report.Report, error)
+	Rereadable() bool
+}
+
+// Analyze reads the capture. An interrupt is the normal end of a pipe, which may
+// never end otherwise, and a failure for a file.
+func (in Files) Analyze(ctx context.Context, p Pass) (*report.Report, error) {
+	opened, err := in.OpenUnless(ctx.Done())
+	if err != nil {
+		return nil, err
+	}
+	return in.analyzeSource(ctx, opened, p, !in.Rereadable())
+}
+
+func (in Files) analyzeSource(ctx context.Context, opened Source, p Pass, endless bool) (*report.Report, error) {
+	defer opened.Close()
+	analyzer := dissector.NewAnalyzer(p.Options)
+	bar := newProgress(opened.Size, p.NoProgress)
+	err := capture.Each(ctx, opened, func(batch *capture.Batch) error {
+		analyzer.Add(batch)
+		bar.advance(batch)
+		if batch.Damage != nil && !p.NoWarnings {
+			bar.clear()
+			in.warnOfDamage(batch.Damage)
+		}
+		if p.AfterBatch != nil {
+			return p.AfterBatch(batch)
+		}
+		return nil
+	})
+	bar.clear()
+	switch {
+	case ctx.Err() != nil && !endless:
+		return nil, ErrInterrupted
+	case err != nil && err != ErrStop && ctx.Err() == nil:
+		return nil, err
+	}
+	result := analyzer.Finish()
+	result.File = in.String()
+	return result, nil
+}
+
+func (in Files) warnOfDamage(damage *capture.Damage) {
+	if len(in) > 1 {
+		console.Warn("%s; skipping the rest of that file", damage)
+	} else {
+		console.Warn("%s: %s; using the packets before that", in, damage)
+	}
+}
+
+// WarnOfCapture repeats what is wrong with the capture itself, for commands whose
+// output does not show findings.
+func WarnOfCapture(result *report.Report) {
+	for _, finding := range result.Findings {
+		if finding.Severity >= report.Warning && finding.Code != report.CaptureDamaged {
+			console.Warn("%s: %s", result.File, finding.Text)
+		}
+	}
+}
