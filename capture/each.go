@@ -2,10 +2,10 @@ package capture
 
 import (
 	"context"
-	"fmt"
 	"io"
-	"runtime/debug"
 	"slices"
+
+	"playtap/internal/relay"
 )
 
 // batchesAhead lets the reader work while the caller does.
@@ -25,24 +25,17 @@ func Each(ctx context.Context, source Source, visit func(*Batch) error) error {
 		free <- new(Batch)
 	}
 	var readErr error
-	var crash string
+	var crash *relay.Panic
 	go func() {
 		defer close(decoded)
-		defer func() {
-			// The caller may have a terminal to restore, so a panic must be its own.
-			if cause := recover(); cause != nil {
-				crash = fmt.Sprintf("%v\n\n%s", cause, debug.Stack())
-			}
-		}()
-		readErr = decodeAhead(ctx, source, free, decoded)
+		crash = relay.Catch(func() { readErr = decodeAhead(ctx, source, free, decoded) })
 	}()
 	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
 		case batch, ok := <-decoded:
-			if !ok && crash != "" {
-				panic(crash)
-			} else if !ok {
+			if !ok {
+				crash.Resume()
 				return readErr
 			}
 			if err := visit(batch); err != nil {

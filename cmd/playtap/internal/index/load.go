@@ -12,6 +12,7 @@ import (
 	"playtap/cmd/playtap/internal/summary"
 	"playtap/dissector"
 	"playtap/dissector/report"
+	"playtap/internal/relay"
 )
 
 const (
@@ -98,20 +99,21 @@ func (l *loader) run(ctx context.Context, in Input, publish func(*State)) error 
 
 func feed(ctx context.Context, in Input, batches chan<- *capture.Batch, used <-chan struct{}, ended chan<- error) {
 	defer close(ended)
-	defer func() {
-		// Nobody else could catch it, and the terminal would be left in disarray.
-		if cause := recover(); cause != nil {
-			ended <- fmt.Errorf("internal error while reading: %v", cause)
-		}
-	}()
-	ended <- in.Each(ctx, func(batch *capture.Batch) error {
+	handOver := func(batch *capture.Batch) error {
 		select {
 		case batches <- batch:
 			<-used
 		case <-ctx.Done():
 		}
 		return ctx.Err()
-	})
+	}
+	var err error
+	crash := relay.Catch(func() { err = in.Each(ctx, handOver) })
+	if crash != nil {
+		// What has been read is still worth showing.
+		err = fmt.Errorf("internal error while reading: %s", crash.Cause())
+	}
+	ended <- err
 }
 
 func (l *loader) take(batch *capture.Batch) {

@@ -6,7 +6,6 @@ package viewer
 
 import (
 	"context"
-	"fmt"
 	"runtime/debug"
 	"sync"
 
@@ -14,6 +13,7 @@ import (
 
 	"playtap/cmd/playtap/internal/index"
 	"playtap/dissector/report"
+	"playtap/internal/relay"
 )
 
 // gcPercent keeps garbage small beside the index, which costs nothing to collect.
@@ -215,14 +215,11 @@ func (v *viewer) start(j *job, work func(ctx context.Context, post func(func()))
 		}
 	}
 	v.workers.Go(func() {
-		// A panic that ended the process from here would leave the terminal raw.
-		defer func() {
-			if cause := recover(); cause != nil {
-				crash := fmt.Sprintf("%v\n\n%s", cause, debug.Stack())
-				post(func() { panic(crash) })
-			}
-		}()
-		work(ctx, post)
+		crash := relay.Catch(func() { work(ctx, post) })
+		if crash != nil {
+			post(crash.Resume)
+			return
+		}
 		post(j.stop)
 	})
 }
