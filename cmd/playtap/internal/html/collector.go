@@ -10,15 +10,17 @@ import (
 	"slices"
 	"time"
 
+	"playtap/cmd/playtap/internal/games"
+	"playtap/cmd/playtap/internal/summary"
 	"playtap/cmd/playtap/internal/timeline"
 	"playtap/dissector"
 	"playtap/dissector/report"
 )
 
 const (
-	maxMatches = 5  // that get charts
-	maxServers = 5  // OpenCity servers that do
-	maxClients = 32 // OpenCity sessions that get a lane, over all servers
+	maxStandalone = 5  // sessions that get charts of their own
+	maxServers    = 5  // that get charts for their clients
+	maxClients    = 32 // that get a lane, over all servers
 
 	finestBucket = 5 * time.Millisecond
 	maxBuckets   = 320
@@ -27,42 +29,21 @@ const (
 // Collector gathers what the charts need while a capture is read. It holds a
 // timeline for each session that is under way, and for the worst that are over.
 type Collector struct {
-	open             map[int]*timeline.Builder // by session ID
-	matches, clients []candidate               // worst first
+	open                map[int]*timeline.Builder // by session ID
+	standalone, clients []candidate               // worst first
 }
 
+// candidate is a session that competes for a place among the charts.
 type candidate struct {
-	id      int
-	badness badness
-	builder *timeline.Builder
-}
-
-// badness orders sessions for a place among the charts.
-type badness struct {
-	severity     report.Severity
-	aborted      int // 1 if the host aborted the match for an error
-	longestStall int
-	findings     int
-	firstPacket  int64
-}
-
-func badnessOf(s *report.Session) badness {
-	b := badness{severity: s.Worst(), findings: len(s.Findings), firstPacket: s.FirstPacket}
-	if s.Ended == report.EndError {
-		b.aborted = 1
-	}
-	if s.Postal != nil {
-		for _, stall := range s.Stalls {
-			b.longestStall = max(b.longestStall, stall.MS)
-		}
-	}
-	return b
+	id          int
+	firstPacket int64
+	badness     summary.Badness
+	builder     *timeline.Builder
 }
 
 // compare puts the worse first, and of equals the earlier.
-func (b badness) compare(other badness) int {
-	return cmp.Or(cmp.Compare(other.severity, b.severity), cmp.Compare(other.longestStall, b.longestStall),
-		cmp.Compare(other.aborted, b.aborted), cmp.Compare(other.findings, b.findings), cmp.Compare(b.firstPacket, other.firstPacket))
+func (c candidate) compare(other candidate) int {
+	return cmp.Or(c.badness.Compare(other.badness), cmp.Compare(c.firstPacket, other.firstPacket))
 }
 
 // NewCollector returns a Collector for one capture.
@@ -89,17 +70,17 @@ func (c *Collector) builder(id int) *timeline.Builder {
 }
 
 func (c *Collector) finish(s *report.Session) {
-	next := candidate{s.ID, badnessOf(s), c.builder(s.ID)}
+	next := candidate{s.ID, s.FirstPacket, summary.BadnessOf(s), c.builder(s.ID)}
 	delete(c.open, s.ID)
-	if s.Postal != nil {
-		c.matches = admit(c.matches, next, maxMatches)
+	if games.TraitsOf(s).Roster == nil {
+		c.standalone = admit(c.standalone, next, maxStandalone)
 	} else {
 		c.clients = admit(c.clients, next, maxClients)
 	}
 }
 
 func admit(worst []candidate, next candidate, limit int) []candidate {
-	at, _ := slices.BinarySearchFunc(worst, next, func(a, b candidate) int { return a.badness.compare(b.badness) })
+	at, _ := slices.BinarySearchFunc(worst, next, candidate.compare)
 	worst = slices.Insert(worst, at, next)
 	return slices.Delete(worst, min(limit, len(worst)), len(worst))
 }
@@ -110,35 +91,33 @@ type charted struct {
 	line    *timeline.Timeline
 }
 
-// groups has one group for each match and one for each OpenCity server. The worst
-// group is first, as is the worst session within one.
+// groups has one group for each session that stands alone, and one for each server's
+// clients. The worst group is first, as is the worst session within one.
 func (c *Collector) groups(r *report.Report) (groups [][]charted) {
 	byID := map[int]*report.Session{}
 	for _, s := range r.Sessions {
 		byID[s.ID] = s
 	}
-	kept := slices.Concat(c.matches, c.clients)
-	slices.SortStableFunc(kept, func(a, b candidate) int { return a.badness.compare(b.badness) })
+	kept := slices.Concat(c.standalone, c.clients)
+	slices.SortStableFunc(kept, candidate.compare)
 	servers := 0
 	for _, each := range kept {
 		s := byID[each.id]
 		if s == nil {
 			continue
 		}
-		at := slices.IndexFunc(groups, func(group []charted) bool { return sameServer(group[0].session, s) })
+		at := slices.IndexFunc(groups, func(group []charted) bool { return games.SameRoster(group[0].session, s) })
 		if at < 0 {
-			if s.OpenCity != nil {
-				if servers++; servers > maxServers {
+			if games.TraitsOf(s).Roster != nil {
+				servers++
+				if servers > maxServers {
 					continue
 				}
 			}
-			at, groups = len(groups), append(groups, nil)
+			at = len(groups)
+			groups = append(groups, nil)
 		}
 		groups[at] = append(groups[at], charted{s, each.builder.Timeline(s)})
 	}
 	return groups
-}
-
-func sameServer(a, b *report.Session) bool {
-	return a.OpenCity != nil && b.OpenCity != nil && a.Server == b.Server
 }

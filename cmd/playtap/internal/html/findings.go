@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"playtap/cmd/playtap/internal/games"
 	"playtap/cmd/playtap/internal/summary"
 	"playtap/dissector/report"
 	"playtap/internal/prose"
@@ -49,11 +50,12 @@ func shortlist(ranked []report.Ranked, charts map[*report.Session]string, all bo
 
 // stallLength is in milliseconds, and 0 for any other finding.
 func stallLength(f report.Ranked) int {
-	if f.Code == report.LockstepStall && f.Session.Postal != nil {
-		for _, stall := range f.Session.Stalls {
-			if stall.Packet == f.Packet {
-				return stall.MS
-			}
+	if f.Code != report.LockstepStall {
+		return 0
+	}
+	for _, stall := range games.Describe(f.Session).Stalls() {
+		if stall.Packet == f.Packet {
+			return stall.MS
 		}
 	}
 	return 0

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"playtap/cmd/playtap/internal/games/describe"
 	"playtap/cmd/playtap/internal/timeline"
 	"playtap/internal/prose"
 )
@@ -38,7 +39,7 @@ func playersOf(line *timeline.Timeline) (players []progress) {
 	return players
 }
 
-// framePlot is nil for a match in which nobody played.
+// framePlot is nil for a session in which nobody played.
 func framePlot(line *timeline.Timeline, x axis) *plot {
 	players := playersOf(line)
 	if len(players) == 0 {
@@ -73,7 +74,7 @@ func framePlot(line *timeline.Timeline, x axis) *plot {
 		}
 		out.Series = append(out.Series, s)
 	}
-	out.explainFlats(matchStrands(line))
+	out.explainFlats(sessionStrands(line))
 	step := (line.Count + maxColumns - 1) / maxColumns
 	for from := 0; from < line.Count; from += step {
 		last := min(from+step, line.Count) - 1
@@ -87,18 +88,18 @@ func framePlot(line *timeline.Timeline, x axis) *plot {
 
 // explainFlats marks the two reasons for a flat line: a stall, and a level loading.
 func (p *plot) explainFlats(strands []strand) {
-	pooled := func(kind timeline.Kind) []pick {
-		var marks []timeline.Mark
+	pooled := func(kind describe.Kind) []pick {
+		var marks []describe.Mark
 		for _, s := range strands {
 			marks = append(marks, s.marks(kind)...)
 		}
-		slices.SortStableFunc(marks, func(a, b timeline.Mark) int { return cmp.Compare(a.Start, b.Start) })
-		return thin([][]timeline.Mark{marks}, p.X)[0]
+		slices.SortStableFunc(marks, func(a, b describe.Mark) int { return cmp.Compare(a.Start, b.Start) })
+		return thin([][]describe.Mark{marks}, p.X)[0]
 	}
-	for _, stall := range pooled(timeline.Stall) {
+	for _, stall := range pooled(describe.Stall) {
 		p.Bands = append(p.Bands, p.X.span(stall.Start, stall.End, stall.tip()))
 	}
-	for _, level := range pooled(timeline.Level) {
+	for _, level := range pooled(describe.Level) {
 		p.Flags = append(p.Flags, point{X: p.X.atTime(level.Start), Shape: levelKey.Shape, Tip: level.tip()})
 	}
 	if len(p.Bands) > 0 {

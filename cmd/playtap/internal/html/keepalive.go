@@ -6,19 +6,13 @@ import (
 	"strings"
 	"time"
 
-	"playtap/cmd/playtap/internal/timeline"
-	"playtap/dissector/opencity"
-)
-
-const (
-	replyLimit = opencity.ReplyDeadline
-	// noLimit is for POSTAL, which sets no deadline for a PING's echo.
-	noLimit time.Duration = 0
+	"playtap/cmd/playtap/internal/games/describe"
 )
 
 // keepalivePlot takes strands worst first. It is nil if there was no keepalive.
+// A limit of 0 draws no line.
 func keepalivePlot(strands []strand, x axis, limit time.Duration) *plot {
-	strands = slices.DeleteFunc(slices.Clone(strands), func(s strand) bool { return len(s.marks(timeline.Keepalive)) == 0 })
+	strands = slices.DeleteFunc(slices.Clone(strands), func(s strand) bool { return len(s.marks(describe.Keepalive)) == 0 })
 	if len(strands) == 0 {
 		return nil
 	}
@@ -27,7 +21,7 @@ func keepalivePlot(strands []strand, x axis, limit time.Duration) *plot {
 		out.Note = fmt.Sprintf("The worst %d of %d sessions.", maxSeries, len(strands))
 		strands = strands[:maxSeries]
 	}
-	lanes := thinKind(strands, timeline.Keepalive, x)
+	lanes := thinKind(strands, describe.Keepalive, x)
 	if thinned(lanes) {
 		out.Note = strings.TrimSpace(out.Note + " " + thinnedNote)
 	}
@@ -40,7 +34,7 @@ func keepalivePlot(strands []strand, x axis, limit time.Duration) *plot {
 		out.Y.addTopRow("none")
 		out.Keys = []key{{"ring", "Not answered"}}
 	}
-	if limit != noLimit {
+	if limit != 0 {
 		out.Rules = []rule{{out.Y.atTime(limit), "limit", fmt.Sprintf("%g s limit", limit.Seconds())}}
 	}
 	for i, picks := range lanes {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"playtap/cmd/playtap/internal/games/describe"
 	"playtap/cmd/playtap/internal/summary"
 	"playtap/cmd/playtap/internal/timeline"
 	"playtap/dissector/report"
@@ -68,17 +69,17 @@ type pin struct {
 
 // markStyles are the shapes of marks, in the order of drawing and of the legend.
 var markStyles = []struct {
-	kind timeline.Kind
+	kind describe.Kind
 	row  int // of a moment
 	key
 }{
-	{timeline.Waiting, 0, key{"waiting", "Waiting for another player"}},
-	{timeline.Stall, 0, key{"stall", "Holding up play"}},
-	{timeline.Keepalive, lowerRow, key{"keepalive", "Keepalive"}},
-	{timeline.Transfer, lowerRow, key{"transfer", "Map transfer"}},
-	{timeline.Level, lowerRow, levelKey},
-	{timeline.Chat, upperRow, key{"chat", "Chat"}},
-	{timeline.Drop, upperRow, key{"drop", "Left or dropped"}},
+	{describe.Waiting, 0, key{"waiting", "Waiting for another player"}},
+	{describe.Stall, 0, key{"stall", "Holding up play"}},
+	{describe.Keepalive, lowerRow, key{"keepalive", "Keepalive"}},
+	{describe.Transfer, lowerRow, key{"transfer", "Map transfer"}},
+	{describe.Level, lowerRow, levelKey},
+	{describe.ChatLine, upperRow, key{"chat", "Chat"}},
+	{describe.Drop, upperRow, key{"drop", "Left or dropped"}},
 }
 
 var (
@@ -162,9 +163,9 @@ func (c *laneChart) addMarks(lanes [][]pick, style key, row int) {
 		l := &c.Lanes[i]
 		for _, p := range picks {
 			k := style
-			if p.Kind == timeline.Keepalive && p.Open {
+			if p.Kind == describe.Keepalive && p.Open {
 				k = unansweredKey
-			} else if p.Kind == timeline.Finding {
+			} else if p.Kind == describe.Finding {
 				k = severityKey(p.Finding.Severity)
 			}
 			if c.explain(k); p.Stall != nil {
@@ -185,11 +186,11 @@ func severityKey(severity report.Severity) key {
 
 // addFindings gives each listed finding a numbered pin, and the rest plain marks.
 func (c *laneChart) addFindings(strands []strand, pins pinSet) {
-	unlisted := make([][]timeline.Mark, len(strands))
+	unlisted := make([][]describe.Mark, len(strands))
 	for i, s := range strands {
 		l := &c.Lanes[i]
 		var rowEnds []percent
-		for _, mark := range s.marks(timeline.Finding) {
+		for _, mark := range s.marks(describe.Finding) {
 			state := pins[mark.Finding]
 			if !state.listed {
 				unlisted[i] = append(unlisted[i], mark)

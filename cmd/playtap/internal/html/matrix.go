@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"playtap/cmd/playtap/internal/summary"
+	"playtap/cmd/playtap/internal/games"
+	"playtap/cmd/playtap/internal/games/describe"
 	"playtap/dissector/report"
 	"playtap/internal/prose"
 )
@@ -27,23 +28,25 @@ type matrixCell struct{ Class, Text, Tip string }
 // heatSteps are the percentages at which a cell gets darker. The legend names them.
 var heatSteps = []float64{1, 5, 15}
 
-// lossMatrix is nil for a match with no peer datagrams.
+// lossMatrix is nil for a session with no links between players.
 func lossMatrix(s *report.Session) *matrix {
-	if len(s.Links) == 0 {
+	d := games.Describe(s)
+	if len(d.Links()) == 0 {
 		return nil
 	}
 	links := map[[2]int]report.Link{}
 	var ids []int
-	for _, link := range s.Links {
-		links[[2]int{link.From, link.To}], ids = link, append(ids, link.From, link.To)
+	for _, link := range d.Links() {
+		links[[2]int{link.From, link.To}] = link
+		ids = append(ids, link.From, link.To)
 	}
 	slices.Sort(ids)
 	ids = slices.Compact(ids)
 	m := &matrix{Dense: len(ids) > 5}
 	for _, from := range ids {
-		row := matrixRow{ID: from, Label: s.PlayerLabel(from)}
+		row := matrixRow{ID: from, Label: d.Label(from)}
 		for _, to := range ids {
-			route := row.Label + " to " + s.PlayerLabel(to) + ": "
+			route := row.Label + " to " + d.Label(to) + ": "
 			if link, captured := links[[2]int{from, to}]; captured {
 				row.Cells = append(row.Cells, lossCell(link, route, m.Dense))
 			} else if from == to {
@@ -60,7 +63,7 @@ func lossMatrix(s *report.Session) *matrix {
 
 func lossCell(link report.Link, route string, dense bool) matrixCell {
 	sent := max(link.Datagrams-link.Duplicated+link.Lost, 1)
-	tip := fmt.Sprintf("%s%s of %s lost", route, summary.Lost(link), prose.Count(sent, "datagram"))
+	tip := fmt.Sprintf("%s%s of %s lost", route, describe.Lost(link), prose.Count(sent, "datagram"))
 	if link.Lost == 0 {
 		return matrixCell{"heat0", "0", tip}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"playtap/cmd/playtap/internal/games"
 	"playtap/cmd/playtap/internal/summary"
 	"playtap/dissector/report"
 	"playtap/internal/prose"
@@ -14,7 +15,7 @@ import (
 
 // What is listed unless everything is asked for.
 const (
-	maxRows     = 250 // of one table; 16 players have 240 links
+	maxRows     = 250 // of one table, which holds every link of the largest sessions
 	maxSessions = 10_000
 )
 
@@ -34,7 +35,7 @@ type page struct {
 	Others              *table // the sessions without charts
 }
 
-// section is one POSTAL match, or one OpenCity server with its clients.
+// section is one session that stands alone, or one server with its clients.
 type section struct {
 	ID, Title, Facts string
 	Timeline         *laneChart
@@ -76,8 +77,8 @@ func newPage(r *report.Report, groups [][]charted, all bool) *page {
 	shown, omitted := shortlist(ranked, places, all)
 	pins := newPinSet(ranked, shown)
 	for _, group := range groups {
-		if group[0].session.Postal != nil {
-			p.Sections = append(p.Sections, matchSection(group[0], pins, all))
+		if games.TraitsOf(group[0].session).Roster == nil {
+			p.Sections = append(p.Sections, sessionSection(group[0], pins, all))
 		} else {
 			p.Sections = append(p.Sections, serverSection(group, r.Sessions, pins, all))
 		}
@@ -115,29 +116,32 @@ func (p *page) listOthers(sessions []*report.Session, places map[*report.Session
 	}
 }
 
-func matchSection(match charted, pins pinSet, all bool) section {
-	s := match.session
+func sessionSection(only charted, pins pinSet, all bool) section {
+	s := only.session
 	out := section{
 		ID:     sessionID(s),
-		Title:  fmt.Sprintf("Session %d: %s", s.Number, summary.Title(s)),
+		Title:  summary.Heading(s),
 		Facts:  strings.Join(summary.Facts(s), " "),
 		Matrix: lossMatrix(s),
 		Tables: newTables(all, summary.Details(s)...),
 	}
-	if strands := matchStrands(match.line); len(strands) > 0 {
+	strands := sessionStrands(only.line)
+	if len(strands) > 0 {
 		x := timeAxisOf(strands)
 		out.Timeline = newLaneChart(strands, x, pins)
-		out.Plots = present(framePlot(match.line, x), keepalivePlot(strands, x, noLimit))
+		out.Plots = present(framePlot(only.line, x), keepalivePlot(strands, x, games.TraitsOf(s).ReplyDeadline))
+		out.Transfers = transferPlot(strands)
 	}
 	return out
 }
 
 func serverSection(clients []charted, sessions []*report.Session, pins pinSet, all bool) section {
 	worst := clients[0].session
-	out := section{ID: sessionID(worst), Title: "OpenCity server " + worst.Server}
+	traits := games.TraitsOf(worst)
+	out := section{ID: sessionID(worst), Title: traits.ServerTitle(worst.Server)}
 	total := 0
 	for _, s := range sessions {
-		if sameServer(s, worst) {
+		if games.SameRoster(s, worst) {
 			total++
 		}
 	}
@@ -149,9 +153,10 @@ func serverSection(clients []charted, sessions []*report.Session, pins pinSet, a
 	default:
 		out.Facts = strings.Join(summary.Facts(worst), " ")
 	}
-	if strands := clientStrands(clients); len(strands) > 0 {
+	strands := clientStrands(clients)
+	if len(strands) > 0 {
 		x := timeAxisOf(strands)
-		out.Plots = present(keepalivePlot(strands, x, replyLimit))
+		out.Plots = present(keepalivePlot(strands, x, traits.ReplyDeadline))
 		out.Transfers = transferPlot(strands)
 		slices.SortFunc(strands, func(a, b strand) int { return cmp.Compare(a.session, b.session) })
 		out.Timeline = newLaneChart(strands, x, pins)
@@ -161,11 +166,12 @@ func serverSection(clients []charted, sessions []*report.Session, pins pinSet, a
 		own = append(own, client.session)
 	}
 	slices.SortFunc(own, func(a, b *report.Session) int { return cmp.Compare(a.Number, b.Number) })
-	tables := summary.Clients(own)
+	tables := traits.Roster.Clients(own)
+	// The section's title has named the server already.
 	for i := range tables {
 		tables[i].Title = strings.Replace(tables[i].Title, out.Title, "Clients", 1)
 	}
-	out.Tables = newTables(all, append(tables, summary.Transfers(own), summary.Hashes(own), summary.Chat(own))...)
+	out.Tables = newTables(all, append(tables, traits.Roster.Tables(own, true)...)...)
 	return out
 }
 

@@ -94,7 +94,7 @@ func manySessions(t *testing.T, count int) (*Collector, *report.Report) {
 		}
 		c.builder(id)
 		c.finish(s)
-		if held := len(c.open) + len(c.matches) + len(c.clients); held > maxMatches+maxClients {
+		if held := len(c.open) + len(c.standalone) + len(c.clients); held > maxStandalone+maxClients {
 			t.Fatalf("%d timelines are held after %d sessions", held, id)
 		}
 		r.Sessions = append(r.Sessions, s)
@@ -118,7 +118,7 @@ func TestManySessionsDetailTheWorstAndListTheRest(t *testing.T) {
 			t.Errorf("%s has a lane but no finding", l.Label)
 		}
 	}
-	if got, want := len(p.Others.Rows), count-maxMatches-maxClients; got != want {
+	if got, want := len(p.Others.Rows), count-maxStandalone-maxClients; got != want {
 		t.Errorf("%d other sessions, want %d", got, want)
 	}
 	for _, item := range p.Findings.Items {
@@ -138,7 +138,7 @@ func TestOnlyTheWorstServersGetCharts(t *testing.T) {
 		s.Server = fmt.Sprint("192.0.2.1:", s.Number)
 	}
 	p := newPage(r, c.groups(r), false)
-	if charted := maxMatches + maxServers; len(p.Sections) != charted || len(p.Others.Rows) != 40-charted || p.Sections[1].ID != "session-39" {
+	if charted := maxStandalone + maxServers; len(p.Sections) != charted || len(p.Others.Rows) != 40-charted || p.Sections[1].ID != "session-39" {
 		t.Errorf("%d sections, the second of them %s, and %d other sessions", len(p.Sections), p.Sections[1].ID, len(p.Others.Rows))
 	}
 }

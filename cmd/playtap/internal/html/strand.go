@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"playtap/cmd/playtap/internal/games/describe"
 	"playtap/cmd/playtap/internal/timeline"
 	"playtap/internal/prose"
 )
@@ -24,18 +25,19 @@ const (
 type strand struct {
 	timeline.Lane
 	line    *timeline.Timeline
-	session int // an OpenCity client's number in the report
+	session int // a client's number in the report
 }
 
-// matchStrands is empty if the capture has no times, as is clientStrands.
-func matchStrands(line *timeline.Timeline) []strand {
+// sessionStrands is empty if the capture has no times, as is clientStrands.
+func sessionStrands(line *timeline.Timeline) (strands []strand) {
 	if line.Count == 0 {
 		return nil
 	}
-	strands := []strand{{Lane: line.Common, line: line}}
-	strands[0].Label = "Whole match"
-	for _, lane := range line.Lanes {
+	for _, lane := range line.AllLanes() {
 		strands = append(strands, strand{Lane: lane, line: line})
+	}
+	if line.Common != nil {
+		strands[0].Label = "Whole " + line.Common.Label
 	}
 	return strands
 }
@@ -65,7 +67,7 @@ func timeAxisOf(strands []strand) axis {
 	return timeAxis("Time since the first packet", start, end, xSteps)
 }
 
-func (s strand) marks(kind timeline.Kind) (marks []timeline.Mark) {
+func (s strand) marks(kind describe.Kind) (marks []describe.Mark) {
 	for _, mark := range s.Marks {
 		if mark.Kind == kind {
 			marks = append(marks, mark)
@@ -76,7 +78,7 @@ func (s strand) marks(kind timeline.Kind) (marks []timeline.Mark) {
 
 // pick is a mark that is drawn, for itself and perhaps for others near it.
 type pick struct {
-	timeline.Mark
+	describe.Mark
 	others int
 }
 
@@ -94,7 +96,7 @@ func (p pick) tip() string {
 
 // thin picks from each lane's marks. While they fit the budget it picks them all,
 // and otherwise the worst in each slot of time, with as many slots as fit.
-func thin(lanes [][]timeline.Mark, x axis) [][]pick {
+func thin(lanes [][]describe.Mark, x axis) [][]pick {
 	for slots := 0; ; slots = cmp.Or(slots*3/4, maxSlots) {
 		picks, total := make([][]pick, len(lanes)), 0
 		for i, marks := range lanes {
@@ -108,7 +110,7 @@ func thin(lanes [][]timeline.Mark, x axis) [][]pick {
 }
 
 // worstPerSlot needs marks in order of time. With no slots, it picks them all.
-func worstPerSlot(marks []timeline.Mark, x axis, slots int) (picks []pick) {
+func worstPerSlot(marks []describe.Mark, x axis, slots int) (picks []pick) {
 	previous := -1
 	for _, mark := range marks {
 		slot := min(int(x.atTime(mark.Start))*slots/100, slots-1)
@@ -124,7 +126,7 @@ func worstPerSlot(marks []timeline.Mark, x axis, slots int) (picks []pick) {
 	return picks
 }
 
-func worse(a, b timeline.Mark) bool {
+func worse(a, b describe.Mark) bool {
 	switch {
 	case a.Finding != nil && b.Finding != nil:
 		return a.Finding.Severity > b.Finding.Severity
@@ -135,8 +137,8 @@ func worse(a, b timeline.Mark) bool {
 }
 
 // thinKind is thin for the marks of one kind.
-func thinKind(strands []strand, kind timeline.Kind, x axis) [][]pick {
-	var lanes [][]timeline.Mark
+func thinKind(strands []strand, kind describe.Kind, x axis) [][]pick {
+	var lanes [][]describe.Mark
 	for _, s := range strands {
 		lanes = append(lanes, s.marks(kind))
 	}

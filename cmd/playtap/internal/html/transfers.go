@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"playtap/cmd/playtap/internal/timeline"
+	"playtap/cmd/playtap/internal/games/describe"
 	"playtap/dissector/report"
 	"playtap/internal/prose"
 )
@@ -19,7 +19,7 @@ const (
 )
 
 type transfer struct {
-	timeline.Mark
+	describe.Mark
 	client string
 }
 
@@ -28,7 +28,7 @@ type transfer struct {
 func transferPlot(strands []strand) *plot {
 	var damaged, complete []transfer
 	for _, s := range strands {
-		for _, mark := range s.marks(timeline.Transfer) {
+		for _, mark := range s.marks(describe.Transfer) {
 			if mark.Transfer.Status == report.Complete {
 				complete = append(complete, transfer{mark, s.Label})
 			} else if mark.Transfer.Status != report.Refused {

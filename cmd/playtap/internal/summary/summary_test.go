@@ -4,8 +4,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"playtap/dissector/report"
 )
 
@@ -16,12 +14,12 @@ func findings(severities ...report.Severity) (all []report.Finding) {
 	return all
 }
 
-func city(severities ...report.Severity) *report.Session {
-	return &report.Session{OpenCity: &report.OpenCity{}, Findings: findings(severities...)}
+func openCitySession(severities ...report.Severity) *report.Session {
+	return &report.Session{Protocol: report.ProtocolOpenCity, OpenCity: &report.OpenCity{}, Findings: findings(severities...)}
 }
 
-func match(ended report.Ending, blame ...report.Blame) *report.Session {
-	s := &report.Session{Ended: ended, Postal: &report.Postal{Players: []report.Player{{ID: 2, Name: "Hob"}}, Blame: blame}}
+func postalSession(ended report.Ending, blame ...report.Blame) *report.Session {
+	s := &report.Session{Protocol: report.ProtocolPostal, Ended: ended, Postal: &report.Postal{Players: []report.Player{{ID: 2, Name: "Hob"}}, Blame: blame}}
 	if len(blame) > 0 {
 		s.Findings = findings(report.Warning)
 	}
@@ -30,22 +28,22 @@ func match(ended report.Ending, blame ...report.Blame) *report.Session {
 
 func TestVerdict(t *testing.T) {
 	of := func(sessions ...*report.Session) *report.Report { return &report.Report{Sessions: sessions} }
-	stalled := match(report.EndHost, report.Blame{LostMS: 1500, Summary: "Hob paused", Advice: "Hob: do not"}, report.Blame{LostMS: 600})
+	stalled := postalSession(report.EndHost, report.Blame{LostMS: 1500, Summary: "Hob paused", Advice: "Hob: do not"}, report.Blame{LostMS: 600})
 	stalled.Number = 2
-	damaged := of(city(report.Error))
+	damaged := of(openCitySession(report.Error))
 	damaged.Findings = findings(report.Warning, report.Note)
 	for _, test := range []struct {
 		report *report.Report
 		want   string
 	}{
 		{of(), "No OpenCity or POSTAL traffic was found."},
-		{of(city(report.Note), match(report.EndHost)), "No problems in 1 POSTAL match and 1 OpenCity session."},
-		{of(city(), city(report.Warning, report.Error, report.Error)), "2 errors and 1 warning in 1 of 2 sessions."},
+		{of(openCitySession(report.Note), postalSession(report.EndHost)), "No problems in 1 POSTAL match and 1 OpenCity session."},
+		{of(openCitySession(), openCitySession(report.Warning, report.Error, report.Error)), "2 errors and 1 warning in 1 of 2 sessions."},
 		{damaged, "1 error in 1 OpenCity session. The capture itself has 1 warning."},
-		{of(match(report.EndError)), "No network or protocol faults in 1 POSTAL match. The host aborted it for an error."},
-		{of(match(report.EndError), city(report.Error)), "1 error in 1 of 2 sessions. 1 match was aborted for an error."},
+		{of(postalSession(report.EndError)), "No network or protocol faults in 1 POSTAL match. The host aborted it for an error."},
+		{of(postalSession(report.EndError), openCitySession(report.Error)), "1 error in 1 of 2 sessions. 1 match was aborted for an error."},
 		{of(stalled), "Hob paused. Hob: do not. 1 other fault cost 600 ms. 1 warning in 1 POSTAL match."},
-		{of(city(), stalled), "Session 2: Hob paused. Hob: do not. 1 other fault cost 600 ms. 1 warning in 1 of 2 sessions."},
+		{of(openCitySession(), stalled), "Session 2: Hob paused. Hob: do not. 1 other fault cost 600 ms. 1 warning in 1 of 2 sessions."},
 	} {
 		if got := Verdict(test.report); got != test.want {
 			t.Errorf("got  %s\nwant %s", got, test.want)
@@ -66,22 +64,26 @@ func TestShortlistKeepsRareCodes(t *testing.T) {
 	}
 }
 
-func TestChatMergesCopiesButNotRepeats(t *testing.T) {
-	speaker, listener := city(), city()
-	speaker.Client, listener.Client = "[::1]:1", "[::1]:2"
-	speaker.ChatLines = []report.ChatLine{{Packet: 1, Speaker: "[::1]:1", Text: "hi"}, {Packet: 3, Speaker: "[::1]:1", Text: "hi", To: "127.0.0.1:2"}}
-	listener.ChatLines = []report.ChatLine{{Packet: 2, Speaker: "127.0.0.1:1", Text: "hi"}}
-	want := [][]string{{"-", "[::1]:1", "hi"}, {"-", "[::1]:1", "hi (to [::1]:2)"}}
-	if diff := cmp.Diff(want, Chat([]*report.Session{listener, speaker}).Rows); diff != "" {
-		t.Error(diff)
+func TestOneOrderOfWorstSessions(t *testing.T) {
+	stalled := func(ms int) *report.Session {
+		s := postalSession(report.EndHost, report.Blame{})
+		s.Stalls = []report.Stall{{MS: ms}}
+		return s
 	}
-}
-
-func TestUnknownLossIsNotZero(t *testing.T) {
-	s := match(report.EndOpen)
-	s.Senders = []report.Sender{{ID: 2, Datagrams: 1200}}
-	table := players(s)
-	if diff := cmp.Diff([][]string{{"2", "Hob", "", "1,200", "-", "0", "0", "0", "-"}}, table.Rows); diff != "" || table.Note == "" {
-		t.Errorf("note %q\n%s", table.Note, diff)
+	want := []*report.Session{
+		openCitySession(report.Error), stalled(900), stalled(600), openCitySession(report.Warning),
+		postalSession(report.EndError), openCitySession(),
+	}
+	sessions := slices.Clone(want)
+	slices.Reverse(sessions)
+	if !slices.Equal(WorstFirst(sessions), want) {
+		t.Error("WorstFirst has another order")
+	}
+	var kept []*report.Session
+	for _, s := range sessions {
+		kept = KeepWorst(kept, s, 5)
+	}
+	if !slices.Equal(kept, want[:4]) {
+		t.Error("KeepWorst keeps others than the worst")
 	}
 }

@@ -4,11 +4,12 @@
 package summary
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
+	"playtap/cmd/playtap/internal/games"
+	"playtap/cmd/playtap/internal/games/describe"
 	"playtap/dissector/report"
 	"playtap/internal/prose"
 )
@@ -20,14 +21,15 @@ func Verdict(r *report.Report) string {
 	inCapture.add(r.Findings)
 	troubled := 0
 	for _, session := range r.Sessions {
-		if inSessions.add(session.Findings); session.Worst() > report.Note {
+		inSessions.add(session.Findings)
+		if session.Worst() > report.Note {
 			troubled++
 		}
 	}
 	var verdict string
 	switch {
 	case len(r.Sessions) == 0:
-		verdict = "No OpenCity or POSTAL traffic was found."
+		verdict = "No " + games.AnyName() + " traffic was found."
 	case troubled == 0 && slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Code == report.CaptureSliced }):
 		verdict = "A short snap length may hide problems in " + Sessions(r) + "."
 	case troubled == 0 && Aborted(r) > 0:
@@ -66,7 +68,7 @@ func (t tally) String() string {
 	return prose.List(parts)
 }
 
-// Aborted counts the matches that their host aborted for an error. That is no
+// Aborted counts the sessions that their host aborted for an error. That is no
 // finding, since the error may have nothing to do with the network.
 func Aborted(r *report.Report) (count int) {
 	for _, session := range r.Sessions {
@@ -78,24 +80,27 @@ func Aborted(r *report.Report) (count int) {
 }
 
 func abortVerdict(r *report.Report) string {
-	switch count := Aborted(r); {
+	count := Aborted(r)
+	switch {
 	case count == 0:
 		return ""
 	case len(r.Sessions) == 1:
 		return " The host aborted it for an error."
-	default:
-		return fmt.Sprintf(" %s %s aborted for an error.", prose.Count(count, "match"), prose.Pick(count, "was", "were"))
 	}
+	aborted := slices.DeleteFunc(slices.Clone(r.Sessions), func(s *report.Session) bool { return s.Ended != report.EndError })
+	noun := "session"
+	groups := ByGame(aborted)
+	if len(groups) == 1 {
+		noun = groups[0].Traits.Noun
+	}
+	return fmt.Sprintf(" %s %s aborted for an error.", prose.Count(count, noun), prose.Pick(count, "was", "were"))
 }
 
 func blameVerdict(r *report.Report) string {
 	var worst report.Blame
 	var number, count, lostMS int
 	for _, session := range r.Sessions {
-		if session.Postal == nil {
-			continue
-		}
-		for _, blame := range session.Blame {
+		for _, blame := range games.Describe(session).Blame() {
 			count++
 			lostMS += blame.LostMS
 			if blame.LostMS > worst.LostMS {
@@ -112,25 +117,16 @@ func blameVerdict(r *report.Report) string {
 		verdict = fmt.Sprintf("Session %d: %s", number, verdict)
 	}
 	if count > 1 {
-		verdict += fmt.Sprintf("%s cost %s. ", prose.Count(count-1, "other fault"), wholeMilliseconds(lostMS-worst.LostMS))
+		verdict += fmt.Sprintf("%s cost %s. ", prose.Count(count-1, "other fault"), describe.WholeMilliseconds(lostMS-worst.LostMS))
 	}
 	return verdict
 }
 
 // Sessions counts the sessions of each game.
 func Sessions(r *report.Report) string {
-	matches := 0
-	for _, session := range r.Sessions {
-		if session.Postal != nil {
-			matches++
-		}
-	}
 	var parts []string
-	if matches > 0 {
-		parts = append(parts, prose.Count(matches, "POSTAL match"))
-	}
-	if others := len(r.Sessions) - matches; others > 0 {
-		parts = append(parts, prose.Count(others, "OpenCity session"))
+	for _, group := range ByGame(r.Sessions) {
+		parts = append(parts, prose.Count(len(group.Sessions), group.Traits.SessionName()))
 	}
 	return prose.List(parts)
 }
@@ -185,31 +181,6 @@ func Advice(finding *report.Finding) string {
 		return ""
 	}
 	return finding.Advice + "."
-}
-
-// Time is a time in the capture, to the millisecond.
-func Time(seconds *report.Seconds) string {
-	if seconds == nil {
-		return unknown
-	}
-	return fmt.Sprintf("%.3f", *seconds)
-}
-
-// WorstFirst orders sessions by their worst finding, and then as in the report.
-func WorstFirst(sessions []*report.Session) []*report.Session {
-	sorted := slices.Clone(sessions)
-	slices.SortStableFunc(sorted, func(a, b *report.Session) int { return cmp.Compare(b.Worst(), a.Worst()) })
-	return sorted
-}
-
-// KeepWorst adds a session to kept, in no order. Past limit, it lets the mildest
-// and oldest tenth go at once.
-func KeepWorst(kept []*report.Session, session *report.Session, limit int) []*report.Session {
-	if kept = append(kept, session); len(kept) <= limit {
-		return kept
-	}
-	slices.SortFunc(kept, func(a, b *report.Session) int { return cmp.Or(cmp.Compare(b.Worst(), a.Worst()), b.ID-a.ID) })
-	return slices.Delete(kept, limit*9/10, len(kept))
 }
 
 // Shortlist picks at most limit findings, so that as many codes as possible are

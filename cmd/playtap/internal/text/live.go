@@ -3,10 +3,12 @@ package text
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
 	"playtap/capture"
+	"playtap/cmd/playtap/internal/games"
 	"playtap/cmd/playtap/internal/summary"
 	"playtap/dissector/report"
 	"playtap/internal/prose"
@@ -23,7 +25,7 @@ func Milestone(s *report.Session) string {
 	switch {
 	case s.Ended != report.EndOpen:
 		return "end"
-	case s.Postal != nil && s.Settings != nil && s.Settings.Lag != nil:
+	case games.Describe(s).Playing():
 		return "play"
 	}
 	return "start"
@@ -31,16 +33,17 @@ func Milestone(s *report.Session) string {
 
 // LiveSession writes a session's milestone.
 func LiveSession(out io.Writer, at time.Time, s *report.Session, style Style) {
-	switch milestone := Milestone(s); milestone {
+	d := games.Describe(s)
+	switch Milestone(s) {
 	case "start":
-		liveLine(out, at, s.ID, style.Paint(Bold, "start  "), summary.Title(s))
+		liveLine(out, at, s.ID, style.Paint(Bold, "start  "), d.Title())
 	case "play":
-		liveLine(out, at, s.ID, style.Paint(Bold, "play   "), summary.Who(s))
+		liveLine(out, at, s.ID, style.Paint(Bold, "play   "), d.Who())
 	default:
-		liveLine(out, at, s.ID, style.Paint(Bold, "end    "), summary.Who(s)+": "+summary.Facts(s)[0])
-		// These sum up the whole match, so they are known only now.
+		liveLine(out, at, s.ID, style.Paint(Bold, "end    "), d.Who()+": "+summary.Facts(s)[0])
+		closing := games.TraitsOf(s).ClosingCodes
 		for i := range s.Findings {
-			if code := s.Findings[i].Code; code == report.SequenceLoss || code == report.BandwidthExceeded {
+			if slices.Contains(closing, s.Findings[i].Code) {
 				LiveFinding(out, at, s.ID, &s.Findings[i], style)
 			}
 		}

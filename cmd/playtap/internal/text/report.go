@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"playtap/cmd/playtap/internal/games"
+	"playtap/cmd/playtap/internal/games/describe"
 	"playtap/cmd/playtap/internal/summary"
 	"playtap/dissector/report"
 	"playtap/internal/prose"
@@ -15,10 +17,10 @@ import (
 
 // What is shown without Style.All.
 const (
-	maxFindings = 20
-	maxMatches  = 3
-	maxSessions = 20
-	maxRows     = 16
+	maxFindings   = 20
+	maxStandalone = 3  // sessions with tables of their own, which take a screen each
+	maxSessions   = 20 // sessions that take a row each
+	maxRows       = 16
 )
 
 // Style says how to write a report.
@@ -139,30 +141,46 @@ func (p *page) findings(all []report.Ranked) {
 	}
 }
 
+// sessions writes those that stand alone, worst first, and then the rosters of clients.
 func (p *page) sessions(all []*report.Session) {
-	matches := slices.DeleteFunc(summary.WorstFirst(all), func(s *report.Session) bool { return s.Postal == nil })
-	cities := slices.DeleteFunc(slices.Clone(all), func(s *report.Session) bool { return s.OpenCity == nil })
-	if !p.All && (len(matches) > maxMatches || len(cities) > maxSessions) {
-		overview := summary.Overview(summary.WorstFirst(all))
+	worstFirst := summary.WorstFirst(all)
+	standalone := slices.DeleteFunc(slices.Clone(worstFirst), func(s *report.Session) bool { return games.TraitsOf(s).Roster != nil })
+	clients := len(all) - len(standalone)
+	if !p.All && (len(standalone) > maxStandalone || clients > maxSessions) {
+		overview := summary.Overview(worstFirst)
 		overview.Title = "Sessions, worst first"
 		p.table(0, overview)
-		p.omitted, matches, cities = true, matches[:min(len(matches), 1)], nil
+		p.omitted = true
+		if len(standalone) > 0 {
+			p.session(standalone[0])
+		}
+		return
 	}
-	for _, s := range matches {
-		p.heading(fmt.Sprintf("Session %d: %s", s.Number, summary.Title(s)))
-		p.paragraph(2, Plain, strings.Join(summary.Facts(s), " "))
-		for _, table := range summary.Details(s) {
-			p.table(2, table)
+	for _, s := range standalone {
+		p.session(s)
+	}
+	for _, group := range summary.ByGame(all) {
+		if group.Traits.Roster != nil {
+			p.roster(group.Traits.Roster, group.Sessions)
 		}
 	}
-	for _, table := range summary.Clients(cities) {
+}
+
+func (p *page) session(s *report.Session) {
+	p.heading(summary.Heading(s))
+	p.paragraph(2, Plain, strings.Join(summary.Facts(s), " "))
+	for _, table := range summary.Details(s) {
+		p.table(2, table)
+	}
+}
+
+func (p *page) roster(roster describe.Roster, clients []*report.Session) {
+	for _, table := range roster.Clients(clients) {
 		p.rows(0, table)
 	}
-	p.table(0, summary.Transfers(cities))
-	if p.All {
-		p.table(0, summary.Hashes(cities))
+	for _, table := range roster.Tables(clients, p.All) {
+		p.table(0, table)
 	}
-	p.table(0, summary.Chat(cities))
 }
 
 func (p *page) table(indent int, t summary.Table) {

@@ -4,8 +4,9 @@ import (
 	"slices"
 	"time"
 
+	"playtap/cmd/playtap/internal/games"
+	"playtap/cmd/playtap/internal/games/describe"
 	"playtap/dissector"
-	"playtap/dissector/postal"
 	"playtap/dissector/report"
 )
 
@@ -18,6 +19,9 @@ type Builder struct {
 	start, width time.Duration
 	limit, count int // of buckets
 	fixed        bool
+	// game and traits are nil until a message or the report says whose session it is.
+	game   games.Sessions
+	traits *describe.Traits
 	// tracks is indexed by player id + 1, so the first is for messages without a player.
 	tracks []*track
 }
@@ -45,51 +49,56 @@ func NewWindow(start, width time.Duration, count int) *Builder {
 	return &Builder{start: start, width: max(width, 1), count: max(count, 1), fixed: true}
 }
 
-// Add takes the session's next message, and ignores one that has no time. Of a
-// peer datagram's Data it uses only the length.
+// Add takes the session's next message, and ignores one that has no time. It reads
+// the Data of a describe.TransferPiece, and of any other only the length.
 func (b *Builder) Add(m *dissector.Message) {
 	if m.At.Untimed {
 		return
 	}
+	b.setGame(m.Protocol)
 	t := b.track(playerOf(m))
-	added := Bucket{Messages: 1, Bytes: int64(len(m.Data)), Frame: NoFrame}
-	if m.Peer() {
-		added.Missing, added.Frame = int32(m.Skipped), lastFrame(m)
-		if m.Layout.Name == "PEER_REQUEST" {
-			added.Requests = 1
-		}
-	} else {
-		t.probes.add(m, b.touches)
-		added.Transferred = t.transfers.add(m)
+	sample := b.game.Sample(m)
+	added := Bucket{Messages: 1, Bytes: int64(len(m.Data)), Missing: int32(m.Skipped), Frame: NoFrame}
+	if sample.Frames > 0 {
+		added.Frame = m.Frame + int64(sample.Frames) - 1
 	}
-	if bucket := b.bucket(t, m.At.Time); bucket != nil {
+	switch sample.Role {
+	case describe.InputRequest:
+		added.Requests = 1
+	case describe.Probe:
+		t.probes.ask(m, b.touches)
+	case describe.Answer:
+		t.probes.answer(m)
+	case describe.TransferStart:
+		t.transfers.start(m)
+	case describe.TransferPiece:
+		added.Transferred = int64(sample.Bytes)
+		t.transfers.add(m, added.Transferred)
+	}
+	bucket := b.bucket(t, m.At.Time)
+	if bucket != nil {
 		bucket.absorb(added)
 	}
 }
 
+// setGame looks the game up only once, since a session has millions of messages.
+func (b *Builder) setGame(protocol report.Protocol) {
+	if b.game == nil {
+		b.game = games.Of(protocol)
+		b.traits = b.game.Traits()
+	}
+}
+
+// playerOf is the sender, or for the server's messages the receiver.
 func playerOf(m *dissector.Message) int {
-	switch {
-	case m.Protocol != report.ProtocolPostal:
-		return dissector.NoPlayer
-	case m.From != dissector.NoPlayer:
+	if m.From != dissector.NoPlayer {
 		return m.From
 	}
 	return m.To
 }
 
-func lastFrame(m *dissector.Message) int64 {
-	entrySize := 0
-	for i := range m.Layout.Entry {
-		entrySize += m.Layout.Entry[i].Size
-	}
-	if entries := (len(m.Data) - postal.PeerHeaderSize) / entrySize; entries > 0 {
-		return m.Frame + int64(entries) - 1
-	}
-	return NoFrame
-}
-
 func (b *Builder) track(player int) *track {
-	if player < 0 || player >= postal.MaxPlayers {
+	if player < 0 || player >= b.traits.MaxPlayers {
 		player = dissector.NoPlayer
 	}
 	for len(b.tracks) <= player+1 {

@@ -3,6 +3,7 @@ package timeline
 import (
 	"time"
 
+	"playtap/cmd/playtap/internal/games/describe"
 	"playtap/dissector"
 	"playtap/internal/prose"
 )
@@ -36,22 +37,25 @@ type probes struct {
 	settled int
 }
 
-func (p *probes) add(m *dissector.Message, wanted func(start, end time.Duration) bool) {
-	switch name := m.Layout.Name; {
-	case name == "PIN", name == "PING" && !m.FromServer:
-		if len(p.recent) == maxOutstanding {
-			if oldest := p.recent[0]; wanted(oldest.sent, oldest.sent+oldest.elapsed) {
-				p.keep(oldest)
-			}
-			p.recent = append(p.recent[:0], p.recent[1:]...)
+// ask takes a probe. To make room it settles the oldest, and keeps that if it is wanted.
+func (p *probes) ask(m *dissector.Message, wanted func(start, end time.Duration) bool) {
+	if len(p.recent) == maxOutstanding {
+		oldest := p.recent[0]
+		if wanted(oldest.sent, oldest.sent+oldest.elapsed) {
+			p.keep(oldest)
 		}
-		p.recent = append(p.recent, probe{name: name, packet: m.At.Packet, sent: m.At.Time})
-	case name == "PON", name == "PING":
-		for i := range p.recent {
-			if asked := &p.recent[i]; asked.packet == m.Request && !asked.answered {
-				asked.answered, asked.elapsed = true, m.Elapsed
-				break
-			}
+		p.recent = append(p.recent[:0], p.recent[1:]...)
+	}
+	p.recent = append(p.recent, probe{name: m.Layout.Name, packet: m.At.Packet, sent: m.At.Time})
+}
+
+func (p *probes) answer(m *dissector.Message) {
+	for i := range p.recent {
+		asked := &p.recent[i]
+		if asked.packet == m.Request && !asked.answered {
+			asked.answered = true
+			asked.elapsed = m.Elapsed
+			return
 		}
 	}
 }
@@ -73,10 +77,14 @@ func (p *probes) keep(next probe) {
 	p.settled++
 }
 
-func (p probe) mark() Mark {
-	mark := Mark{Kind: Keepalive, Start: p.sent, End: p.sent + p.elapsed, Packet: p.packet, Open: !p.answered}
-	if mark.Text = p.name + " not answered"; p.answered {
+func (p probe) mark(player int, slowReply time.Duration) describe.Mark {
+	mark := describe.Mark{Kind: describe.Keepalive, Player: player, Start: p.sent, End: p.sent + p.elapsed, Packet: p.packet}
+	if p.answered {
 		mark.Text = p.name + " answered in " + prose.Duration(p.elapsed)
+		mark.Slow = slowReply > 0 && p.elapsed > slowReply
+	} else {
+		mark.Text = p.name + " not answered"
+		mark.Open = true
 	}
 	return mark
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"playtap/capture"
+	"playtap/cmd/playtap/internal/games/describe"
 	"playtap/dissector"
 	"playtap/dissector/field"
 	"playtap/dissector/report"
@@ -42,8 +43,8 @@ func build(t *testing.T, path string, start func() *Builder) (lines []*Timeline,
 
 func whole() *Builder { return New(time.Millisecond, 100) }
 
-func marksOf(lane Lane, kind Kind) []Mark {
-	return slices.DeleteFunc(slices.Clone(lane.Marks), func(m Mark) bool { return m.Kind != kind })
+func marksOf(lane Lane, kind describe.Kind) []describe.Mark {
+	return slices.DeleteFunc(slices.Clone(lane.Marks), func(m describe.Mark) bool { return m.Kind != kind })
 }
 
 func total(lane Lane) (sum Bucket) {
@@ -62,17 +63,17 @@ func TestLanesAgreeWithTheReport(t *testing.T) {
 		lines, sessions := build(t, path, whole)
 		for i, line := range lines {
 			s, findings := sessions[i], 0
-			for _, lane := range append(line.Lanes, line.Common) {
+			for _, lane := range line.AllLanes() {
 				if len(lane.Buckets) != line.Count || line.Count > 100 {
 					t.Errorf("%s: %q has %d buckets of %d", path, lane.Label, len(lane.Buckets), line.Count)
 				}
-				findings += len(marksOf(lane, Finding))
+				findings += len(marksOf(lane, describe.Finding))
 				for _, mark := range lane.Marks {
 					if mark.Start < line.Start || mark.End >= line.End() {
 						t.Errorf("%s: %q lies outside the buckets", path, mark.Text)
 					}
 				}
-				for _, mark := range marksOf(lane, Transfer) {
+				for _, mark := range marksOf(lane, describe.Transfer) {
 					if got := mark.Progress[len(mark.Progress)-1].Bytes; got != mark.Transfer.Received {
 						t.Errorf("%s: progress ends at %d of %d bytes", path, got, mark.Transfer.Received)
 					}
@@ -100,11 +101,11 @@ func TestLanesAgreeWithTheReport(t *testing.T) {
 func TestStallIsFlatAndBlamesItsCulprit(t *testing.T) {
 	lines, _ := build(t, recordings+"postal/stall3.pcap", func() *Builder { return NewWindow(3500*time.Millisecond, 100*time.Millisecond, 12) })
 	lanes := lines[0].Lanes
-	if stalls := marksOf(lanes[2], Stall); len(stalls) != 1 || stalls[0].Text != "Play stood still for 1.5 s at frame 81 (uplink: Hob)" {
+	if stalls := marksOf(lanes[2], describe.Stall); len(stalls) != 1 || stalls[0].Text != "Play stood still for 1.5 s at frame 81 (uplink: Hob)" {
 		t.Errorf("Hob's stalls: %+v", stalls)
 	}
 	for _, lane := range lanes[:2] {
-		if len(marksOf(lane, Waiting)) != 1 || len(marksOf(lane, Stall)) != 0 || total(lane).Requests == 0 {
+		if len(marksOf(lane, describe.Waiting)) != 1 || len(marksOf(lane, describe.Stall)) != 0 || total(lane).Requests == 0 {
 			t.Errorf("%s is not shown waiting: %+v", lane.Label, lane.Marks)
 		}
 	}
@@ -120,7 +121,7 @@ func TestStallIsFlatAndBlamesItsCulprit(t *testing.T) {
 func TestKeepalivesAndTransfers(t *testing.T) {
 	lines, _ := build(t, recordings+"opencity/faults-udp.pcap", whole)
 	for session, want := range map[int]string{1: "PIN answered in 2.6 s", 2: "PIN not answered", 4: "Map short: 6,924 of 7,948 bytes in 1.1 ms", 8: "Map refused"} {
-		if marks := lines[session-1].Lanes[0].Marks; !slices.ContainsFunc(marks, func(m Mark) bool { return m.Text == want }) {
+		if marks := lines[session-1].Lanes[0].Marks; !slices.ContainsFunc(marks, func(m describe.Mark) bool { return m.Text == want }) {
 			t.Errorf("session %d lacks %q: %+v", session, want, marks)
 		}
 	}
@@ -129,7 +130,7 @@ func TestKeepalivesAndTransfers(t *testing.T) {
 	}
 }
 
-func cityMessage(name string, packet int64, at time.Duration) *dissector.Message {
+func openCityMessage(name string, packet int64, at time.Duration) *dissector.Message {
 	return &dissector.Message{
 		At: capture.Moment{Packet: packet, Time: at}, Protocol: report.ProtocolOpenCity, From: dissector.NoPlayer, To: dissector.NoPlayer,
 		Layout: &field.Layout{Name: name, Fields: []field.Spec{{Name: "data", Size: field.Rest, Kind: field.Bytes}}},
@@ -138,23 +139,23 @@ func cityMessage(name string, packet int64, at time.Duration) *dissector.Message
 
 func TestLongSessionStaysBoundedAndKeepsItsWorst(t *testing.T) {
 	b := whole()
-	b.Add(cityMessage("MAP", 1, 0))
+	b.Add(openCityMessage("MAP", 1, 0))
 	for i := range int64(20_000) {
 		at := time.Duration(i) * time.Second
-		pon, dat := cityMessage("PON", 3*i+3, at), cityMessage("DAT", 3*i+4, at)
+		pon, dat := openCityMessage("PON", 3*i+3, at), openCityMessage("DAT", 3*i+4, at)
 		if pon.Request, pon.Elapsed, dat.Data, dat.FromServer = 3*i+2, time.Millisecond, make([]byte, 5), true; i == 777 {
 			pon.Elapsed = 3 * time.Second
 		}
-		b.Add(cityMessage("PIN", 3*i+2, at))
+		b.Add(openCityMessage("PIN", 3*i+2, at))
 		b.Add(pon)
 		b.Add(dat)
 	}
-	lane := b.Timeline(&report.Session{OpenCity: &report.OpenCity{Transfers: []report.Transfer{{Packet: 1, Time: new(0.0), Received: 100_000}}}}).Lanes[0]
-	probes := marksOf(lane, Keepalive)
-	if len(probes) > maxProbes+maxOutstanding || !slices.ContainsFunc(probes, func(m Mark) bool { return m.Length() == 3*time.Second }) {
+	lane := b.Timeline(&report.Session{Protocol: report.ProtocolOpenCity, OpenCity: &report.OpenCity{Transfers: []report.Transfer{{Packet: 1, Time: new(0.0), Received: 100_000}}}}).Lanes[0]
+	probes := marksOf(lane, describe.Keepalive)
+	if len(probes) > maxProbes+maxOutstanding || !slices.ContainsFunc(probes, func(m describe.Mark) bool { return m.Length() == 3*time.Second }) {
 		t.Errorf("%d keepalives, or the slow one is gone", len(probes))
 	}
-	points := marksOf(lane, Transfer)[0].Progress
+	points := marksOf(lane, describe.Transfer)[0].Progress
 	for _, point := range points[1:] {
 		if point.Bytes != 5*int64(point.Time/time.Second+1) {
 			t.Errorf("wrong point %+v", point)
@@ -172,9 +173,9 @@ func TestMessagesLandInTheirBucketInAnyOrder(t *testing.T) {
 		var times []time.Duration
 		for range 50 {
 			times = append(times, time.Duration(random.Int64N(int64(spread)))-spread/2)
-			b.Add(cityMessage("NFO", 1, times[len(times)-1]))
+			b.Add(openCityMessage("NFO", 1, times[len(times)-1]))
 		}
-		line := b.Timeline(&report.Session{OpenCity: &report.OpenCity{}})
+		line := b.Timeline(&report.Session{Protocol: report.ProtocolOpenCity, OpenCity: &report.OpenCity{}})
 		want := make([]int64, line.Count)
 		for _, at := range times {
 			want[(at-line.Start)/line.Width]++
@@ -191,7 +192,7 @@ func TestMessagesLandInTheirBucketInAnyOrder(t *testing.T) {
 func TestAStallIsNotOnTheLaneOfWhoeverWasAwaited(t *testing.T) {
 	lines, _ := build(t, recordings+"matches/downlink3/gus.pcap.gz", func() *Builder { return NewWindow(0, time.Second, 12) })
 	for _, lane := range lines[0].Lanes {
-		if stalls := marksOf(lane, Stall); (len(stalls) == 1) != (lane.Label == "Hana") {
+		if stalls := marksOf(lane, describe.Stall); (len(stalls) == 1) != (lane.Label == "Hana") {
 			t.Errorf("%s has the stalls %+v", lane.Label, stalls)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gdamore/tcell/v2"
 
+	"playtap/cmd/playtap/internal/games"
 	"playtap/internal/prose"
 )
 
@@ -159,7 +160,7 @@ func (v *viewer) nothing(a area, finished string) {
 	switch {
 	case v.state.Done:
 	case v.live():
-		finished = "Listening on " + v.Name + "; no OpenCity or POSTAL traffic yet."
+		finished = "Listening on " + v.Name + "; no " + games.AnyName() + " traffic yet."
 	default:
 		finished = "Reading " + v.Name + "…"
 	}

@@ -1,5 +1,11 @@
 package viewer
 
+import (
+	"slices"
+
+	"playtap/cmd/playtap/internal/games"
+)
+
 // helpPage lists the keys, over whichever screen was open.
 type helpPage struct {
 	*viewer
@@ -55,13 +61,22 @@ var helpSections = []helpSection{
 		{"s", "save the map"},
 		{"Enter", "go to the session's messages"},
 	}},
-	{pageCount, "Filters", []hint{
-		{"Compare", `postal.from == 2 && time > 3.5`},
-		{"Search", `postal.text contains "lag" or postal.name matches "^H"`},
-		{"Sets", `message in {PIN PON} and not ip.addr == 10.0.0.0/8`},
-		{"Presence", `finding || postal.missing_rounds`},
-		{"Fields", "playtap fields lists them all"},
-	}},
+	{pageCount, "Filters", filterHints()},
+}
+
+// filterHints gathers the games' examples by topic.
+func filterHints() []hint {
+	var compare, search, sets, presence []hint
+	for _, game := range games.All() {
+		examples := game.Traits().Examples
+		compare = append(compare, hint{"Compare", examples.Compare})
+		search = append(search, hint{"Search", examples.Search})
+		sets = append(sets, hint{"Sets", examples.Sets})
+		presence = append(presence, hint{"Presence", examples.Presence})
+	}
+	hints := slices.Concat(compare, search, sets, presence)
+	hints = slices.DeleteFunc(hints, func(h hint) bool { return h.action == "" })
+	return append(hints, hint{"Fields", "playtap fields lists them all"})
 }
 
 func (p *helpPage) draw(a area) {

@@ -1,10 +1,11 @@
 package viewer
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
+	"playtap/cmd/playtap/internal/games"
+	"playtap/cmd/playtap/internal/games/describe"
 	"playtap/cmd/playtap/internal/index"
 	"playtap/cmd/playtap/internal/summary"
 	"playtap/dissector/report"
@@ -50,20 +51,19 @@ func (p *sessionPage) draw(a area) {
 }
 
 func (p *sessionPage) transfers() []report.Transfer {
-	if s := p.inHand(); s != nil && s.OpenCity != nil {
-		return s.Transfers
+	s := p.inHand()
+	if s == nil {
+		return nil
 	}
-	return nil
+	return games.Describe(s).Transfers()
 }
 
 func (p *sessionPage) compose(s *report.Session) {
-	p.paragraph(1, p.bold, fmt.Sprintf("Session %d: %s", s.Number, summary.Title(s)))
+	d := games.Describe(s)
+	p.paragraph(1, p.bold, summary.Heading(s))
 	p.paragraph(1, p.plain, strings.Join(summary.Facts(s), " "))
-	if s.Postal != nil {
-		p.addMatrix(s)
-	} else {
-		p.addTransfers(s)
-	}
+	p.addMatrix(d)
+	p.addTransfers(d.Transfers())
 	if len(s.Findings) > 0 {
 		p.section(&p.theme, "Findings")
 	}
@@ -75,8 +75,9 @@ func (p *sessionPage) compose(s *report.Session) {
 		}
 		p.lines[first] = append(p.lines[first], run{2, f.Severity.String(), p.severity(f.Severity)})
 	}
-	if table := keepalives(s); len(table.Rows) > 0 {
-		p.table(&p.theme, table)
+	keepalives := keepaliveTable(d)
+	if len(keepalives.Rows) > 0 {
+		p.table(&p.theme, keepalives)
 	}
 	for _, table := range summary.Details(s) {
 		if more := len(table.Rows) - maxTableRows; more > 0 {
@@ -86,57 +87,44 @@ func (p *sessionPage) compose(s *report.Session) {
 	}
 }
 
-func milliseconds(ms *float64) string {
-	if ms == nil {
-		return "-"
-	}
-	return prose.Seconds(*ms / 1e3)
-}
-
-func keepalives(s *report.Session) summary.Table {
-	t := summary.Table{Title: "Keepalives", Columns: []summary.Column{
-		{Name: "Who", Identifies: true}, {Name: "Probes", Numeric: true}, {Name: "Answered", Numeric: true},
-		{Name: "Mean RTT", Numeric: true}, {Name: "Max RTT", Numeric: true},
-	}}
-	add := func(who string, k *report.Keepalive) {
-		if k != nil && k.Pings > 0 {
-			t.Rows = append(t.Rows, []string{who, prose.Number(k.Pings), prose.Number(k.Answered), milliseconds(k.MeanRTTMS), milliseconds(k.MaxRTTMS)})
+func keepaliveTable(d describe.Session) describe.Table {
+	t := describe.NewTable("Keepalives", describe.Names("Who"), describe.Numbers("Probes", "Answered", "Mean RTT", "Max RTT"))
+	for _, k := range d.Keepalives() {
+		if k.Pings > 0 {
+			t.Add(k.Who, prose.Number(k.Pings), prose.Number(k.Answered), describe.Milliseconds(k.MeanRTTMS), describe.Milliseconds(k.MaxRTTMS))
 		}
-	}
-	if s.OpenCity != nil {
-		add(s.Client, &s.Keepalive)
-		return t
-	}
-	for i := range s.Players {
-		add(s.Players[i].Label(), s.Players[i].Ping)
 	}
 	return t
 }
 
 const barColumn = len("> Map 100  ")
 
-func (p *sessionPage) addTransfers(s *report.Session) {
-	if len(s.Transfers) == 0 {
+func (p *sessionPage) addTransfers(transfers []report.Transfer) {
+	if len(transfers) == 0 {
 		return
 	}
 	p.section(&p.theme, "Maps")
 	p.transferLine = len(p.lines)
 	size := clamp(p.width-barColumn-46, 5, 40)
-	for i, t := range s.Transfers {
-		style, status, amount, share := p.red, string(t.Status), prose.Count(t.Received, "byte"), ""
+	for i, t := range transfers {
+		style := p.red
 		if t.Status == report.Complete {
 			style = p.green
 		} else if t.Unfinished {
-			style, status = p.amber, "unfinished"
+			style = p.amber
 		}
+		amount := prose.Count(t.Received, "byte")
+		share := ""
 		filled := 0
-		if declared := *cmp.Or(t.Declared, new(int64(0))); declared > 0 {
+		if t.Declared != nil && *t.Declared > 0 {
+			declared := *t.Declared
 			filled = int(min(t.Received, declared) * int64(size) / declared)
-			amount, share = prose.Number(t.Received)+" of "+prose.Count(declared, "byte"), fmt.Sprintf("%d%%", t.Received*100/declared)
+			amount = prose.Number(t.Received) + " of " + prose.Count(declared, "byte")
+			share = fmt.Sprintf("%d%%", t.Received*100/declared)
 		}
 		p.add(run{2, fmt.Sprint("Map ", i+1), p.plain}, run{barColumn, strings.Repeat("░", size), p.faint},
 			run{barColumn, strings.Repeat("█", filled), style}, run{barColumn + size + 1, fmt.Sprintf("%4s", share), p.plain},
-			run{barColumn + size + 7, status, style.Bold(true)}, run{barColumn + size + 19, amount, p.plain})
+			run{barColumn + size + 7, describe.Status(&t), style.Bold(true)}, run{barColumn + size + 19, amount, p.plain})
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"playtap/cmd/playtap/internal/games/describe"
 	"playtap/cmd/playtap/internal/text"
 	"playtap/dissector/report"
 	"playtap/internal/safe"
@@ -19,11 +20,13 @@ const (
 
 // addMatrix has a row for each sender and a column for each receiver. Columns
 // that do not fit go into further blocks.
-func (p *sessionPage) addMatrix(s *report.Session) {
+func (p *sessionPage) addMatrix(d describe.Session) {
 	var senders, receivers []int
 	links := map[[2]int]report.Link{}
-	for _, link := range s.Links {
-		senders, receivers, links[[2]int{link.From, link.To}] = append(senders, link.From), append(receivers, link.To), link
+	for _, link := range d.Links() {
+		senders = append(senders, link.From)
+		receivers = append(receivers, link.To)
+		links[[2]int{link.From, link.To}] = link
 	}
 	if len(links) == 0 {
 		return
@@ -31,7 +34,7 @@ func (p *sessionPage) addMatrix(s *report.Session) {
 	slices.Sort(senders)
 	slices.Sort(receivers)
 	senders, receivers = slices.Compact(senders), slices.Compact(receivers)
-	label := func(id, width int) string { return text.Clip(safe.Text(s.PlayerLabel(id)), width) }
+	label := func(id, width int) string { return text.Clip(safe.Text(d.Label(id)), width) }
 	first := len("From")
 	for _, id := range senders {
 		first = max(first, widthOf(label(id, 12)))
@@ -70,6 +73,6 @@ func (p *sessionPage) linkCell(end int, link report.Link) []run {
 			style = p.red.Bold(true)
 		}
 	}
-	jitter := milliseconds(link.JitterMS)
+	jitter := describe.Milliseconds(link.JitterMS)
 	return []run{{end - jitterWidth - len(loss), loss, style}, {end - len(jitter), jitter, p.plain}}
 }

@@ -6,14 +6,15 @@ import (
 	"slices"
 	"time"
 
+	"playtap/cmd/playtap/internal/games"
+	"playtap/cmd/playtap/internal/games/describe"
 	"playtap/cmd/playtap/internal/index"
-	"playtap/cmd/playtap/internal/timeline"
 	"playtap/dissector"
 	"playtap/dissector/report"
 	"playtap/internal/prose"
 )
 
-// timelinePage shows a match's players, or an OpenCity server's clients, over time.
+// timelinePage shows a session's players, or a server's clients, over time.
 type timelinePage struct {
 	*viewer
 	chart   *chart // the latest, which may lag behind the keys
@@ -39,12 +40,17 @@ func (p *timelinePage) reveal(session int, at *report.Seconds, player *int) {
 	if p.selection.session != 0 {
 		p.selection.follow(session)
 	}
-	p.session, p.anchor, p.window = session, session, window{}
-	p.at, p.player, p.placed, p.tail = timeline.Duration(*at), dissector.NoPlayer, true, false
+	p.session = session
+	p.anchor = session
+	p.window = window{}
+	p.at = describe.Duration(*at)
+	p.player = dissector.NoPlayer
+	p.placed = true
+	p.tail = false
 	if player != nil {
 		p.player = *player
-	} else if s.Postal != nil {
-		for _, stall := range s.Stalls {
+	} else {
+		for _, stall := range games.Describe(s).Stalls() {
 			if stall.Time != nil && *at >= *stall.Time && *at <= *stall.Time+float64(stall.MS)/1e3 {
 				p.player = stall.Player
 			}
@@ -80,20 +86,25 @@ func (p *timelinePage) refresh(s *report.Session, columns int) {
 
 // place puts the cursor on the worst thing in a session.
 func (p *timelinePage) place(s *report.Session) {
-	p.at, p.player, p.placed, p.tail = 0, dissector.NoPlayer, true, p.live()
+	p.at = 0
+	p.player = dissector.NoPlayer
+	p.placed = true
+	p.tail = p.live()
 	worst := report.Severity(0)
 	for _, f := range s.Findings {
 		if f.Severity > worst && f.Time != nil {
-			p.at, worst = timeline.Duration(*f.Time), f.Severity
+			p.at, worst = describe.Duration(*f.Time), f.Severity
 		}
 	}
-	if s.Postal == nil || worst == report.Error {
+	if worst == report.Error {
 		return
 	}
 	longest := 0
-	for _, stall := range s.Stalls {
+	for _, stall := range games.Describe(s).Stalls() {
 		if stall.MS > longest && stall.Time != nil {
-			p.at, p.player, longest = timeline.Duration(*stall.Time), stall.Player, stall.MS
+			p.at = describe.Duration(*stall.Time)
+			p.player = stall.Player
+			longest = stall.MS
 		}
 	}
 }
@@ -238,14 +249,14 @@ func (p *timelinePage) seek(c *chart, forward bool) {
 }
 
 // atCursor gives the cursor's lane and column, and the marks there, weightiest first.
-func (p *timelinePage) atCursor(c *chart) (l *lane, column int, marks []timeline.Mark) {
+func (p *timelinePage) atCursor(c *chart) (l *lane, column int, marks []describe.Mark) {
 	l, column = &c.lanes[p.laneIndex(c)], clamp(c.columnOf(p.at), 0, c.columns-1)
 	for _, mark := range l.Marks {
 		if c.columnOf(mark.Start) <= column && column <= c.columnOf(mark.End) {
 			marks = append(marks, mark)
 		}
 	}
-	slices.SortStableFunc(marks, func(a, b timeline.Mark) int { return weight(b) - weight(a) })
+	slices.SortStableFunc(marks, func(a, b describe.Mark) int { return weight(b) - weight(a) })
 	return l, column, marks
 }
 

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"playtap/cmd/playtap/internal/games"
+	"playtap/cmd/playtap/internal/games/describe"
 	"playtap/cmd/playtap/internal/index"
 	"playtap/cmd/playtap/internal/timeline"
 	"playtap/dissector"
@@ -12,7 +14,7 @@ import (
 )
 
 const (
-	// maxClients bounds the lanes of one OpenCity server. [ and ] reach the others.
+	// maxClients bounds the lanes of one server. [ and ] reach the others.
 	maxClients = 256
 	finest     = 10 * time.Microsecond
 )
@@ -45,10 +47,8 @@ type lane struct {
 	timeline.Lane
 	session *report.Session
 	events  []time.Duration // when its marks start, in sight or not
+	common  bool            // it holds what belongs to none of the session's players
 }
-
-// common reports whether it is the lane of a whole match.
-func (l *lane) common() bool { return l.session.Postal != nil && l.Player == dissector.NoPlayer }
 
 func (c *chart) timeAt(column int) time.Duration { return c.start + time.Duration(column)*c.width }
 
@@ -68,11 +68,11 @@ func (c *chart) fitted() time.Duration {
 // sessions lists those that share the chart.
 func (o order) sessions() []*report.Session {
 	anchor := o.state.Session(o.anchor)
-	if o.alone || anchor.OpenCity == nil {
+	if o.alone || games.TraitsOf(anchor).Roster == nil {
 		return []*report.Session{anchor}
 	}
 	clients := slices.DeleteFunc(slices.Clone(o.state.Report.Sessions), func(s *report.Session) bool {
-		return s.OpenCity == nil || s.Server != anchor.Server
+		return !games.SameRoster(s, anchor)
 	})
 	from := clamp(slices.Index(clients, anchor)-maxClients/2, 0, len(clients)-maxClients)
 	return clients[from:min(from+maxClients, len(clients))]
@@ -80,18 +80,12 @@ func (o order) sessions() []*report.Session {
 
 // build returns nil if ctx ends first. A chart without times has no lanes.
 func (o order) build(ctx context.Context) *chart {
-	sessions, c := o.sessions(), &chart{order: o, window: o.window, labels: len("match")}
+	sessions := o.sessions()
+	c := &chart{order: o, window: o.window}
 	var scope index.Scope
 	for _, s := range sessions {
 		scope.Sessions = append(scope.Sessions, s.ID)
-		if s.OpenCity != nil {
-			c.labels = max(c.labels, widthOf(s.Client))
-			continue
-		}
-		c.labels = max(c.labels, len("player 15"))
-		for i := range s.Players {
-			c.labels = max(c.labels, widthOf(s.Players[i].Label()))
-		}
+		c.labels = max(c.labels, labelWidth(s))
 	}
 	slices.Sort(scope.Sessions)
 	c.labels = min(c.labels+2, o.columns/3)
@@ -105,18 +99,27 @@ func (o order) build(ctx context.Context) *chart {
 	for _, s := range sessions {
 		builders[s.ID] = [...]*timeline.Builder{timeline.NewWindow(c.start, c.width, c.columns), timeline.NewWindow(c.first, c.last-c.first+1, 1)}
 	}
-	reader, seen := o.state.Reader(), 0
+	game := games.Of(sessions[0].Protocol)
+	reader := o.state.Reader()
+	seen := 0
 	for _, m := range reader.Scan(scope, 0) {
-		if seen++; seen%checkEvery == 0 && ctx.Err() != nil {
+		seen++
+		if seen%checkEvery == 0 && ctx.Err() != nil {
 			return nil
 		}
-		if m.Layout.Name == "DAT" && reader.LoadData() != nil {
+		pair := builders[m.Session]
+		if m.Peer() {
+			// Peer datagrams are nearly all of the traffic, and never make an event.
+			pair[0].Add(m)
 			continue
 		}
-		pair := builders[m.Session]
-		if pair[0].Add(m); !m.Peer() {
-			pair[1].Add(m)
+		if game.Sample(m).Role == describe.TransferPiece {
+			if err := reader.LoadData(); err != nil {
+				continue
+			}
 		}
+		pair[0].Add(m)
+		pair[1].Add(m)
 	}
 	for _, s := range sessions {
 		c.addLanes(s, builders[s.ID][0].Timeline(s), builders[s.ID][1].Timeline(s))
@@ -124,18 +127,33 @@ func (o order) build(ctx context.Context) *chart {
 	return c
 }
 
-func (c *chart) addLanes(s *report.Session, inSight, whole *timeline.Timeline) {
-	if s.Postal != nil {
-		inSight.Lanes, whole.Lanes = slices.Insert(inSight.Lanes, 0, inSight.Common), append(whole.Lanes, whole.Common)
+// labelWidth is the room that the labels of a session's lanes need.
+func labelWidth(s *report.Session) int {
+	d := games.Describe(s)
+	width := widthOf(d.Label(dissector.NoPlayer))
+	maxPlayers := games.TraitsOf(s).MaxPlayers
+	if maxPlayers > 0 {
+		// A message may give a lane to a player whom the report does not list.
+		unnamed := report.Player{ID: maxPlayers - 1}
+		width = max(width, widthOf(unnamed.Label()))
 	}
-	for _, each := range inSight.Lanes {
-		l := lane{Lane: each, session: s}
+	for _, player := range d.Players() {
+		width = max(width, widthOf(player.Label()))
+	}
+	return width
+}
+
+func (c *chart) addLanes(s *report.Session, inSight, whole *timeline.Timeline) {
+	wholeLanes := whole.AllLanes()
+	for _, each := range inSight.AllLanes() {
+		l := lane{Lane: each, session: s, common: inSight.Common != nil && each.Player == dissector.NoPlayer}
 		for _, bucket := range l.Buckets {
 			c.peak = max(c.peak, bucket.Messages)
 		}
-		if at := slices.IndexFunc(whole.Lanes, func(other timeline.Lane) bool { return other.Player == l.Player }); at >= 0 {
-			for _, mark := range whole.Lanes[at].Marks {
-				if mark.Kind != timeline.Waiting {
+		at := slices.IndexFunc(wholeLanes, func(other timeline.Lane) bool { return other.Player == l.Player })
+		if at >= 0 {
+			for _, mark := range wholeLanes[at].Marks {
+				if mark.Kind != describe.Waiting {
 					l.events = append(l.events, mark.Start)
 				}
 			}
@@ -152,7 +170,7 @@ func (c *chart) measure(scope index.Scope, sessions []*report.Session) (timed bo
 		if at == nil {
 			return
 		}
-		moment := timeline.Duration(*at) + more
+		moment := describe.Duration(*at) + more
 		if !timed {
 			c.first, c.last, timed = moment, moment, true
 		}
@@ -161,16 +179,15 @@ func (c *chart) measure(scope index.Scope, sessions []*report.Session) (timed bo
 		}
 	}
 	for _, s := range sessions {
-		if include(s.Time, 0); s.Duration != nil {
-			include(s.Time, timeline.Duration(*s.Duration))
+		include(s.Time, 0)
+		if s.Duration != nil {
+			include(s.Time, describe.Duration(*s.Duration))
 		}
 		for _, f := range s.Findings {
 			include(f.Time, 0)
 		}
-		if s.Postal != nil {
-			for _, stall := range s.Stalls {
-				include(stall.Time, time.Duration(stall.MS)*time.Millisecond)
-			}
+		for _, stall := range games.Describe(s).Stalls() {
+			include(stall.Time, time.Duration(stall.MS)*time.Millisecond)
 		}
 	}
 	// A span that overflows comes from a broken clock, and cannot be drawn.

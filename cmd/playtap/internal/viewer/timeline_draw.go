@@ -5,7 +5,8 @@ import (
 	"math"
 	"time"
 
-	"playtap/cmd/playtap/internal/summary"
+	"playtap/cmd/playtap/internal/games"
+	"playtap/cmd/playtap/internal/games/describe"
 	"playtap/cmd/playtap/internal/timeline"
 	"playtap/internal/prose"
 )
@@ -30,12 +31,14 @@ func (p *timelinePage) draw(a area) {
 		}
 		return
 	}
-	title := summary.Title(s)
-	if s.OpenCity != nil && len(c.lanes) > 1 {
-		title = fmt.Sprintf("OpenCity server %s: %s", s.Server, prose.Count(len(c.lanes), "client"))
+	traits := games.TraitsOf(s)
+	title := games.Describe(s).Title()
+	if traits.Roster != nil && len(c.lanes) > 1 {
+		title = traits.ServerTitle(s.Server) + ": " + prose.Count(len(c.lanes), "client")
 	}
 	a.put(1, 0, p.bold, title)
-	legend, readoutRows := p.legend(s.Postal != nil, a.width), clamp(a.height/6, 3, 8)
+	legend := p.legend(traits.Marks, a.width)
+	readoutRows := clamp(a.height/6, 3, 8)
 	plot := a.rows(1, a.height-1-readoutRows-len(legend))
 	p.drawAxis(plot.columns(c.labels, c.columns), c)
 	p.drawLanes(plot.below(axisRows), c)
@@ -71,14 +74,14 @@ func (p *timelinePage) drawAxis(a area, c *chart) {
 }
 
 func (p *timelinePage) drawLanes(a area, c *chart) {
-	// A match's own lane needs only one row.
+	// The common lane needs only one row.
 	others, room := len(c.lanes), a.height
-	if c.lanes[0].common() {
+	if c.lanes[0].common {
 		others, room = max(others-1, 1), room-1
 	}
 	rows := clamp(room/others, 1, maxLaneRows)
 	height := func(i int) int {
-		if c.lanes[i].common() {
+		if c.lanes[i].common {
 			return 1
 		}
 		return rows
@@ -170,7 +173,7 @@ func (p *timelinePage) drawReadout(a area, c *chart) {
 }
 
 // drawMarkTexts wraps a text only into rows that the later ones do not need.
-func (p *timelinePage) drawMarkTexts(a area, marks []timeline.Mark) {
+func (p *timelinePage) drawMarkTexts(a area, marks []describe.Mark) {
 	for i, mark := range marks {
 		glyph, style, _ := p.look(mark)
 		a.put(1, 0, style, glyph)

@@ -6,8 +6,7 @@ import (
 
 	"github.com/gdamore/tcell/v2"
 
-	"playtap/cmd/playtap/internal/timeline"
-	"playtap/dissector/opencity"
+	"playtap/cmd/playtap/internal/games/describe"
 	"playtap/dissector/report"
 	"playtap/internal/prose"
 )
@@ -23,41 +22,40 @@ const (
 )
 
 // weight decides which of the marks in one cell is drawn.
-func weight(mark timeline.Mark) int {
-	if mark.Kind == timeline.Finding {
+func weight(mark describe.Mark) int {
+	if mark.Kind == describe.Finding {
 		return [...]int{report.Note: 2, report.Warning: 8, report.Error: 9}[mark.Finding.Severity]
 	}
-	return [...]int{timeline.Chat: 1, timeline.Keepalive: 3, timeline.Transfer: 4, timeline.Level: 5, timeline.Waiting: 6, timeline.Drop: 7, timeline.Stall: 10}[mark.Kind]
+	return [...]int{describe.ChatLine: 1, describe.Keepalive: 3, describe.Transfer: 4, describe.Level: 5, describe.Waiting: 6, describe.Drop: 7, describe.Stall: 10}[mark.Kind]
 }
 
 // look gives a mark's glyph, and the words that go with it where there is room.
-func (t *theme) look(mark timeline.Mark) (glyph string, style tcell.Style, label string) {
+func (t *theme) look(mark describe.Mark) (glyph string, style tcell.Style, label string) {
 	length := prose.Duration(mark.Length())
 	switch mark.Kind {
-	case timeline.Stall:
+	case describe.Stall:
 		return stallGlyph, t.red.Reverse(true).Bold(true), "stall " + length
-	case timeline.Waiting:
+	case describe.Waiting:
 		return waitingGlyph, t.amber, "waiting"
-	case timeline.Keepalive:
+	case describe.Keepalive:
 		if mark.Open {
 			return unansweredGlyph, t.red, "no answer"
-		} else if mark.Length() > opencity.ReplyDeadline {
+		} else if mark.Slow {
 			return answeredGlyph, t.red, length
 		}
 		return answeredGlyph, t.green, length
-	case timeline.Transfer:
+	case describe.Transfer:
 		if mark.Transfer.Status == report.Complete {
 			return mapGlyph, t.green.Bold(true), "map ok"
 		} else if mark.Open {
 			return mapGlyph, t.amber.Bold(true), "map unfinished"
 		}
 		return mapGlyph, t.red.Bold(true), "map " + string(mark.Transfer.Status)
-	case timeline.Level:
-		name, _, _ := strings.Cut(mark.Text, " starts")
-		return levelGlyph, t.bold, strings.ToLower(name)
-	case timeline.Chat:
+	case describe.Level:
+		return levelGlyph, t.bold, mark.Label
+	case describe.ChatLine:
 		return chatGlyph, t.bold, ""
-	case timeline.Drop:
+	case describe.Drop:
 		return dropGlyph, t.red.Bold(true), ""
 	}
 	return severityGlyph(mark.Finding.Severity), t.severity(mark.Finding.Severity), string(mark.Finding.Code)
@@ -76,8 +74,8 @@ func (p *timelinePage) drawLane(a area, c *chart, l *lane) {
 		}
 	}
 	marks := slices.Clone(l.Marks)
-	slices.SortStableFunc(marks, func(a, b timeline.Mark) int { return weight(a) - weight(b) })
-	var unlabelled []timeline.Mark
+	slices.SortStableFunc(marks, func(a, b describe.Mark) int { return weight(a) - weight(b) })
+	var unlabelled []describe.Mark
 	for _, mark := range marks {
 		from, to := max(c.columnOf(mark.Start), 0), min(c.columnOf(mark.End), c.columns-1)
 		for x := from; x <= to; x++ {
@@ -99,35 +97,35 @@ func (p *timelinePage) drawLane(a area, c *chart, l *lane) {
 }
 
 // drawMark fills a, and reports whether the label went inside.
-func (p *timelinePage) drawMark(a area, mark timeline.Mark) bool {
+func (p *timelinePage) drawMark(a area, mark describe.Mark) bool {
 	glyph, style, label := p.look(mark)
 	switch mark.Kind {
-	case timeline.Stall:
+	case describe.Stall:
 		a.fill(style, " ")
-	case timeline.Waiting:
+	case describe.Waiting:
 		a.fill(style, waitingGlyph)
 	default:
 		a.fill(style, "─")
 	}
 	switch spare := a.width - len(label); {
-	case mark.Kind == timeline.Stall && spare >= 1:
+	case mark.Kind == describe.Stall && spare >= 1:
 		a.put(spare/2, 0, style, label)
 	case spare >= 4:
 		a.put(0, 0, style, glyph)
 		a.put(spare/2, 0, style, label)
 	default:
 		a.put(0, 0, style, glyph)
-		return mark.Kind == timeline.Waiting
+		return mark.Kind == describe.Waiting
 	}
 	return true
 }
 
 // drawLabel puts a mark's words in free cells beside it. A finding's code may have
 // to go without its first part.
-func (p *timelinePage) drawLabel(row area, taken []bool, from, to int, mark timeline.Mark) {
+func (p *timelinePage) drawLabel(row area, taken []bool, from, to int, mark describe.Mark) {
 	_, style, label := p.look(mark)
 	x := freeCells(taken, from, to, len(label)+2)
-	if x < 0 && mark.Kind == timeline.Finding {
+	if x < 0 && mark.Kind == describe.Finding {
 		_, label, _ = strings.Cut(label, ".")
 		x = freeCells(taken, from, to, len(label)+2)
 	}
@@ -156,18 +154,37 @@ func freeCells(taken []bool, from, to, size int) int {
 	return -1
 }
 
-func (p *timelinePage) legend(match bool, width int) (lines [][]run) {
-	entries := []run{{text: "▄ traffic", style: p.blue}}
-	if match {
-		entries = append(entries, run{text: stallGlyph + " stall's cause", style: p.red.Reverse(true).Bold(true)},
-			run{text: waitingGlyph + " waiting", style: p.amber}, run{text: lossGlyph + " loss", style: p.red.Bold(true)},
-			run{text: requestGlyph + " asks for input", style: p.amber}, run{text: levelGlyph + " level", style: p.bold},
-			run{text: answeredGlyph + " keepalive", style: p.green})
-	} else {
-		entries = append(entries, run{text: mapGlyph + " map", style: p.green.Bold(true)},
-			run{text: answeredGlyph + " keepalive", style: p.green})
+// legendOf explains one kind of mark. Each text is a glyph, a space and some words.
+func (t *theme) legendOf(kind describe.Kind) []run {
+	switch kind {
+	case describe.Stall:
+		return []run{{text: stallGlyph + " stall's cause", style: t.red.Reverse(true).Bold(true)}}
+	case describe.Waiting:
+		// Where players wait for each other, their lanes also show why.
+		return []run{
+			{text: waitingGlyph + " waiting", style: t.amber},
+			{text: lossGlyph + " loss", style: t.red.Bold(true)},
+			{text: requestGlyph + " asks for input", style: t.amber},
+		}
+	case describe.Keepalive:
+		return []run{{text: answeredGlyph + " keepalive", style: t.green}}
+	case describe.Transfer:
+		return []run{{text: mapGlyph + " map", style: t.green.Bold(true)}}
+	case describe.Level:
+		return []run{{text: levelGlyph + " level", style: t.bold}}
+	case describe.ChatLine:
+		return []run{{text: chatGlyph + " chat", style: t.bold}}
+	case describe.Drop:
+		return []run{{text: dropGlyph + " drop", style: t.red.Bold(true)}}
 	}
-	entries = append(entries, run{text: chatGlyph + " chat", style: p.bold}, run{text: dropGlyph + " drop", style: p.red.Bold(true)})
+	return nil
+}
+
+func (p *timelinePage) legend(kinds []describe.Kind, width int) (lines [][]run) {
+	entries := []run{{text: "▄ traffic", style: p.blue}}
+	for _, kind := range kinds {
+		entries = append(entries, p.legendOf(kind)...)
+	}
 	for severity := report.Error; severity >= report.Note; severity-- {
 		entries = append(entries, run{text: severityGlyph(severity) + " " + severity.String(), style: p.severity(severity)})
 	}
