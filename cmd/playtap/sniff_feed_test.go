@@ -25,7 +25,7 @@ func TestLongRunKeepsTheWorstAndNewestSessions(t *testing.T) {
 	feed := newLiveFeed(out, "json")
 	feed.status = text.NewStatus(io.Discard, 0, "test")
 	for id := 1; id <= keptForJSON+1; id++ {
-		session := &report.Session{ID: id, Number: id, FirstPacket: int64(id)}
+		session := &report.Session{ID: id, Number: id, FirstPacket: int64(id), Protocol: report.ProtocolOpenCity}
 		if id == 2 {
 			session.Findings = []report.Finding{{Severity: report.Warning}}
 		}
