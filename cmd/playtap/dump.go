@@ -10,6 +10,7 @@ import (
 	"playtap/capture"
 	"playtap/cmd/playtap/internal/console"
 	"playtap/cmd/playtap/internal/filter"
+	"playtap/cmd/playtap/internal/games"
 	"playtap/cmd/playtap/internal/input"
 	"playtap/cmd/playtap/internal/summary"
 	"playtap/cmd/playtap/internal/text"
@@ -33,12 +34,8 @@ func dumpCommand() *cobra.Command {
 destination, name and main fields. From a pipe, messages print as they arrive.
 
 Filters have Wireshark's syntax, and 'playtap fields' lists what they can name.`,
-		Example: `  playtap dump match.pcap
-  playtap dump -V -x -c 10 match.pcap
-  playtap dump -Y 'finding || postal.text contains "lag"' match.pcap
-  playtap dump -T fields -e time -e message -E separator=, match.pcap
-  playtap dump -T ndjson match.pcap | jq 'select(.message == "JOINED")'`,
-		RunE: func(command *cobra.Command, args []string) error { return flags.run(command, args) },
+		Example: dumpExamples,
+		RunE:    func(command *cobra.Command, args []string) error { return flags.run(command, args) },
 	}
 	flags.register(command)
 	formatFlag(command, &flags.format, "text", "ndjson", "fields")
@@ -174,7 +171,7 @@ func (d *dumper) print(ctx context.Context, from input.Capture, describe func(*f
 	}
 	input.WarnOfCapture(result)
 	if seen == 0 {
-		warn("%s: no OpenCity or POSTAL messages. %s", result.File, summary.Contents(result))
+		warn("%s: no %s messages. %s", result.File, games.AnyName(), summary.Contents(result))
 	}
 	return nil
 }

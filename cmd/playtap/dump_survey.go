@@ -6,18 +6,20 @@ import (
 	"slices"
 
 	"playtap/cmd/playtap/internal/filter"
+	"playtap/cmd/playtap/internal/games"
 	"playtap/cmd/playtap/internal/input"
 	"playtap/dissector"
-	"playtap/dissector/postal"
+	"playtap/dissector/field"
 	"playtap/dissector/report"
 )
 
 // survey is what only a whole pass can tell about a message: its session's number
 // and its findings. Sessions go by the analyzer's ID, which is the same in each pass.
 type survey struct {
-	numbers  map[int]int
-	browses  map[int64]int // the session of each BROWSE, by packet
-	findings map[place][]*report.Finding
+	numbers    map[int]int
+	broadcasts map[int64]int                 // the session of each, by packet
+	classes    map[*field.Layout]games.Class // saves asking for each message
+	findings   map[place][]*report.Finding
 
 	// The packets that hold messages, if findings are to be placed.
 	inSession map[int][]int64 // until the session is over
@@ -30,10 +32,8 @@ type place struct {
 	packet  int64
 }
 
-var browseLayout = new(postal.Discovery).Layout()
-
 func surveyCapture(ctx context.Context, from input.Capture, withFindings bool) (*survey, error) {
-	s := &survey{numbers: map[int]int{}, browses: map[int64]int{}}
+	s := &survey{numbers: map[int]int{}, broadcasts: map[int64]int{}, classes: map[*field.Layout]games.Class{}}
 	options := dissector.Options{OnMessage: s.addMessage, OnPacket: s.claim}
 	if withFindings {
 		s.findings, s.inSession, options.OnSession = map[place][]*report.Finding{}, map[int][]int64{}, s.placeFindings
@@ -57,17 +57,26 @@ func (s *survey) addMessage(m *dissector.Message) {
 	if s.findings != nil {
 		s.inCapture.add(m.At.Packet)
 	}
-	if m.Layout == browseLayout {
-		s.browses[m.At.Packet] = 0
+	if s.isBroadcast(m) {
+		s.broadcasts[m.At.Packet] = 0
 	} else {
 		s.note(m.Session, m.At.Packet)
 	}
 }
 
-// claim learns whose a BROWSE is, which shows only when a host has answered.
+func (s *survey) isBroadcast(m *dissector.Message) bool {
+	class, known := s.classes[m.Layout]
+	if !known {
+		class = games.ClassOf(m)
+		s.classes[m.Layout] = class
+	}
+	return class.Is(games.Broadcast)
+}
+
+// claim learns whose a broadcast is, which shows only when a host has answered.
 func (s *survey) claim(session int, packet int64) {
-	if owner, ok := s.browses[packet]; ok && owner == 0 {
-		s.browses[packet] = session
+	if owner, ok := s.broadcasts[packet]; ok && owner == 0 {
+		s.broadcasts[packet] = session
 		s.note(session, packet)
 	}
 }
@@ -101,8 +110,8 @@ func (s *survey) attach(at place, finding *report.Finding) {
 
 func (s *survey) describe(subject *filter.Subject) {
 	session, packet := subject.Session, subject.At.Packet
-	if subject.Layout == browseLayout && s.browses[packet] != 0 {
-		session = s.browses[packet]
+	if s.broadcasts[packet] != 0 && s.isBroadcast(subject.Message) {
+		session = s.broadcasts[packet]
 	}
 	subject.Number, subject.Findings = s.numbers[session], s.findings[place{session, packet}]
 	if general := s.findings[place{0, packet}]; general != nil && session != 0 {

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"playtap/capture"
-	"playtap/dissector/postal"
+	"playtap/cmd/playtap/internal/games"
 )
 
 // liveFlags choose an interface and narrow its traffic.
@@ -24,7 +24,7 @@ func (f *liveFlags) register(command *cobra.Command) {
 	set := command.Flags()
 	set.StringVarP(&f.device, "interface", "i", "", "capture on `IFACE`, a name or a number from sniff -D")
 	set.StringSliceVar(&f.hosts, "host", nil, "only traffic to or from `HOST`; may be repeated")
-	set.StringSliceVar(&f.ports, "port", nil, "only `PORT` or FIRST-LAST; 61663 brings POSTAL's 18 others")
+	set.StringSliceVar(&f.ports, "port", nil, portUsage())
 	set.StringVarP(&f.filter, "filter", "f", "", "only what the tcpdump `EXPRESSION` takes (libpcap builds)")
 	set.BoolVarP(&f.notPromiscuous, "no-promiscuous", "p", false, "leave the interface out of promiscuous mode")
 	cobra.CheckErr(command.RegisterFlagCompletionFunc("interface", func(*cobra.Command, []string, string) (names []string, _ cobra.ShellCompDirective) {
@@ -68,16 +68,39 @@ func (f *liveFlags) open(ctx context.Context, command *cobra.Command) (*capture.
 	return live, err
 }
 
+func portUsage() string {
+	usage := "only `PORT` or FIRST-LAST"
+	for _, game := range games.All() {
+		block := game.PortBlock()
+		if block.Last > block.First {
+			usage += fmt.Sprintf("; %d brings %s's %d others", block.First, game.Traits().Name, block.Last-block.First)
+		}
+	}
+	return usage
+}
+
 func parsePorts(text string) (_ capture.PortRange, ok bool) {
 	low, high, isRange := strings.Cut(text, "-")
 	first, err := strconv.ParseUint(low, 10, 16)
-	last := first
-	if err == nil && isRange {
-		last, err = strconv.ParseUint(high, 10, 16)
-	} else if first == postal.DefaultPort {
-		last += postal.PeerPortOffset + postal.MaxPlayers - 1
+	if err != nil {
+		return capture.PortRange{}, false
 	}
+	if !isRange {
+		return portsFrom(uint16(first)), true
+	}
+	last, err := strconv.ParseUint(high, 10, 16)
 	return capture.PortRange{First: uint16(first), Last: uint16(last)}, err == nil && first <= last
+}
+
+// portsFrom widens a port to the game's block that starts there, if there is one.
+func portsFrom(port uint16) capture.PortRange {
+	for _, game := range games.All() {
+		block := game.PortBlock()
+		if block.First == port {
+			return block
+		}
+	}
+	return capture.PortRange{First: port, Last: port}
 }
 
 func listInterfaces() error {

@@ -47,9 +47,7 @@ func sniffCommand() *cobra.Command {
 		Long: `Analyze an interface as analyze does a file. Sessions and findings print as they
 happen, and the report follows when the run ends or is interrupted.
 On Linux this needs CAP_NET_RAW, and "any" captures on all interfaces.`,
-		Example: `  playtap sniff -D
-  playtap sniff -i eth0 --port 61663 -w match.pcapng
-  playtap sniff -i any -T ndjson | jq 'select(.event == "finding")'`,
+		Example: sniffExamples,
 		Args: func(command *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				return usageError(command, "unexpected %q; name the interface with -i, and narrow it with --host and --port", args[0])

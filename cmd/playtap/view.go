@@ -36,10 +36,8 @@ func viewCommand() *cobra.Command {
 		Long: `Explore a capture or a live interface: findings, messages with their fields and
 bytes, a timeline with a lane for each player, and each session's loss and maps.
 Press ? for the keys, and q to quit.`,
-		Example: `  playtap view match.pcap
-  playtap view -Y 'finding || postal.missing_rounds' match.pcap
-  playtap view -i eth0 --port 61663`,
-		RunE: func(command *cobra.Command, args []string) error { return flags.run(command, args) },
+		Example: viewExamples,
+		RunE:    func(command *cobra.Command, args []string) error { return flags.run(command, args) },
 	}
 	flags.register(command)
 	flags.live.register(command)

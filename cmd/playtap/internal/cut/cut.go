@@ -2,12 +2,12 @@ package cut
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"time"
 
 	"playtap/capture"
+	"playtap/cmd/playtap/internal/games"
 	"playtap/cmd/playtap/internal/summary"
 	"playtap/dissector"
 	"playtap/dissector/report"
@@ -95,7 +95,7 @@ func survey(ctx context.Context, open Opener) (*original, error) {
 
 func (in *original) sessions(numbers []int) (stream, error) {
 	if len(in.report.Sessions) == 0 {
-		return stream{}, errors.New("there is no OpenCity or POSTAL traffic to keep. " + summary.Contents(in.report))
+		return stream{}, fmt.Errorf("there is no %s traffic to keep. %s", games.AnyName(), summary.Contents(in.report))
 	}
 	wanted := map[int32]bool{}
 	for _, number := range numbers {

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"playtap/capture"
+	"playtap/cmd/playtap/internal/games"
 	"playtap/dissector"
-	"playtap/dissector/postal"
 	"playtap/dissector/report"
 	"playtap/internal/prose"
 )
@@ -38,15 +38,15 @@ func (in *original) finding(number int) (kept stream, lost *report.Finding, err 
 		return p.Number == finding.Packet || owner != 0 && in.owners[p.Number] == owner
 	}
 	if finding.Session != nil && finding.Time != nil {
+		game := games.Of(finding.Session.Protocol)
 		at := in.report.Start.UnixNano() + int64(*finding.Time*1e9)
 		for reach := firstReach; reach < lastReach; reach *= 2 {
 			from, to := at-int64(min(reach/2, maxLead)), at+int64(reach)
 			kept, err = in.selection(func(p *capture.Packet, s *capture.Segment) bool {
-				// Lockstep datagrams are the bulk, and the only ones that can be left out.
-				bulk := finding.Session.Postal != nil && s.Kind == capture.UDP && new(postal.Discovery).Decode(s.Payload) != nil
-				return own(p) && p.Time <= to && (p.Time >= from || !bulk)
+				return own(p) && p.Time <= to && (p.Time >= from || !game.IsBulk(s))
 			})
-			if kept.end = min(kept.end, to); err != nil || shows(kept, finding) {
+			kept.end = min(kept.end, to)
+			if err != nil || shows(kept, finding) {
 				return kept, nil, err
 			}
 		}

@@ -5,10 +5,8 @@ import (
 	"net/netip"
 
 	"playtap/capture"
+	"playtap/cmd/playtap/internal/games"
 	"playtap/dissector"
-	"playtap/dissector/field"
-	"playtap/dissector/opencity"
-	"playtap/dissector/postal"
 	"playtap/dissector/report"
 	"playtap/internal/synth"
 )
@@ -21,8 +19,8 @@ type redactor struct {
 	aliases
 	sessions  []int32 // by packet number
 	protocols map[int32]report.Protocol
-	datagrams map[int64]*field.Layout // by packet number
-	starts    map[int64]uint32        // the sequence number of a packet's byte 0
+	datagrams map[int64]format // by packet number
+	starts    map[int64]uint32 // the sequence number of a packet's byte 0
 	// messages hold the TCP messages until every name and address is known. Their
 	// redacted bytes then go into pages, from which each segment, resent or cut in
 	// any way, takes its own.
@@ -45,7 +43,7 @@ type streamMessage struct {
 	flow    capture.Flow
 	session int32
 	seq     uint32
-	layout  *field.Layout
+	format  format
 	data    []byte
 }
 
@@ -69,7 +67,7 @@ func rebuilt(kept stream, change func(*capture.Packet, *capture.Segment)) stream
 func redact(kept stream) (stream, error) {
 	r := &redactor{
 		aliases: newAliases(), sessions: []int32{0}, protocols: map[int32]report.Protocol{},
-		datagrams: map[int64]*field.Layout{}, starts: map[int64]uint32{}, pages: map[pageKey]*page{},
+		datagrams: map[int64]format{}, starts: map[int64]uint32{}, pages: map[pageKey]*page{},
 	}
 	plain := rebuilt(kept, func(*capture.Packet, *capture.Segment) {})
 	result, err := plain.analyze(dissector.Options{
@@ -87,7 +85,7 @@ func redact(kept stream) (stream, error) {
 		r.protocols[int32(session.ID)] = session.Protocol
 	}
 	for _, m := range r.messages {
-		for i, b := range r.rewrite(m.layout, m.data) {
+		for i, b := range r.rewrite(m.format, m.data) {
 			at := m.seq + uint32(i)
 			key := pageKey{m.flow, m.session, at / pageSize}
 			if r.pages[key] == nil {
@@ -101,28 +99,28 @@ func redact(kept stream) (stream, error) {
 }
 
 func (r *redactor) learn(m *dissector.Message) {
-	if !m.Peer() {
-		r.noteFields(m.Layout, m.Data)
+	f := format{games.Of(m.Protocol), m.Layout}
+	if !f.anonymous() {
+		r.noteFields(f, m.Data)
 	}
-	if first := m.Spans[0]; m.TCP {
-		r.messages = append(r.messages, streamMessage{m.Flow, int32(m.Session), r.starts[first.Packet] + uint32(first.Offset), m.Layout, bytes.Clone(m.Data)})
+	first := m.Spans[0]
+	if m.TCP {
+		seq := r.starts[first.Packet] + uint32(first.Offset)
+		r.messages = append(r.messages, streamMessage{m.Flow, int32(m.Session), seq, f, bytes.Clone(m.Data)})
 	} else {
-		r.datagrams[first.Packet] = m.Layout
+		r.datagrams[first.Packet] = f
 	}
 }
 
 func (r *redactor) change(p *capture.Packet, s *capture.Segment) {
-	session := r.sessions[p.Number]
-	switch layout := r.datagrams[p.Number]; {
+	f, understood := r.datagrams[p.Number]
+	switch {
 	case s.Kind == capture.TCP:
-		s.Payload = r.segmentBytes(s, session)
-	case layout == nil:
-		// Zeros would read as a peer datagram.
-		blank := bytes.Repeat([]byte{0xff}, len(s.Payload))
-		copy(blank, outline(report.ProtocolOpenCity, s.Payload))
-		s.Payload = blank
-	case len(layout.Entry) == 0: // a peer datagram holds only inputs
-		s.Payload = r.rewrite(layout, s.Payload)
+		s.Payload = r.segmentBytes(s, r.sessions[p.Number])
+	case !understood:
+		s.Payload = blankDatagram(s.Payload)
+	case !f.anonymous():
+		s.Payload = r.rewrite(f, s.Payload)
 	}
 	for _, end := range []*capture.Endpoint{&s.Flow.Src, &s.Flow.Dst} {
 		*end = capture.EndpointOf(netip.AddrPortFrom(r.address(end.AddrPort().Addr()), end.Port))
@@ -136,34 +134,30 @@ func (r *redactor) segmentBytes(s *capture.Segment, session int32) []byte {
 		}
 		return 0, false
 	}
-	out, protocol := make([]byte, len(s.Payload)), r.protocols[session]
+	out := make([]byte, len(s.Payload))
+	protocol, inSession := r.protocols[session]
+	// A message starts where one ends. A segment that was cut short is taken to start one.
 	_, boundary := byteAt(s.Seq - 1)
-	boundary = boundary || s.Missing > 0 || protocol != report.ProtocolPostal
+	boundary = boundary || s.Missing > 0
 	for i := 0; i < len(out); i++ {
 		b, covered := byteAt(s.Seq + uint32(i))
-		if out[i] = b; !covered && boundary {
-			i += max(copy(out[i:], outline(protocol, s.Payload[i:]))-1, 0)
+		out[i] = b
+		if inSession && !covered && (boundary || i == 0) {
+			outline := games.Of(protocol).OutlineSegment(protocol, s.Payload[i:], boundary)
+			written := copy(out[i:], outline)
+			i += max(written-1, 0) // the loop takes the last step
 		}
 		boundary = covered
 	}
 	return out
 }
 
-// outline is the start of a message whose rest the capture lacks: its type and
-// size, which keep it from reading as garbage.
-func outline(protocol report.Protocol, data []byte) []byte {
-	prefix, err := opencity.ParsePrefix(data)
-	command, legacy := opencity.SniffLegacy(data)
-	switch {
-	case protocol == report.ProtocolOpenCity && err == nil:
-		frame := opencity.Frame{Command: prefix.Command, Data: make([]byte, prefix.DataLength), Dialect: opencity.Dialect{LittleEndian: prefix.LittleEndian}}
-		return frame.Append(nil)[:opencity.PrefixSize]
-	case protocol == report.ProtocolLegacy && legacy && command == opencity.NCK:
-		return data[:4]
-	case protocol == report.ProtocolLegacy && legacy:
-		return data[:8]
-	case protocol == report.ProtocolPostal && len(data) > 0 && postal.Type(data[0]).Valid():
-		return data[:1]
+// blankDatagram stands in for one that the analyzer did not understand.
+func blankDatagram(data []byte) []byte {
+	// Zeros would read as a game's message.
+	blank := bytes.Repeat([]byte{0xff}, len(data))
+	for _, game := range games.All() {
+		copy(blank, game.OutlineDatagram(data))
 	}
-	return nil
+	return blank
 }

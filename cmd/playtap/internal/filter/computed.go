@@ -1,25 +1,24 @@
 package filter
 
 import (
+	"slices"
+
 	"playtap/capture"
+	"playtap/cmd/playtap/internal/games"
 	"playtap/dissector"
-	"playtap/dissector/report"
 )
 
 // reader gives a field's value at an index, or false past the last.
 type reader = func(s Subject, index int) (Value, bool)
 
 func gatherFields() map[string]*Field {
-	fields := decodedFields()
-	for _, group := range [][]*Field{frameFields(), endpointFields(), protocolFields(), playFields(), nameFields(), reportFields()} {
-		for _, f := range group {
-			fields[f.Name] = f
-		}
+	fields := map[string]*Field{}
+	for _, game := range games.All() {
+		addGame(fields, game)
 	}
-	// RAND has a field of this name, which counts the same frames.
-	frames := fields["postal.frame"]
-	frames.Description, frames.computed = "Each frame in a peer datagram, unwrapped; also in RAND", entryFrame
-	frames.admit(64, true)
+	for _, f := range slices.Concat(frameFields(), endpointFields(), carrierFields(), nameFields(), reportFields()) {
+		fields[f.Name] = f
+	}
 	return fields
 }
 
@@ -89,64 +88,21 @@ func endpointFields() (fields []*Field) {
 	return fields
 }
 
-// protocolFields have the message's bytes as their value, to search in.
-func protocolFields() []*Field {
-	protocol := func(name, description string, applies func(*dissector.Message) bool) *Field {
-		return &Field{Name: name, Description: description, kinds: octets, needs: needsData, valueNeeds: needsData,
-			computed: func(s Subject, i int) (Value, bool) {
-				return Value{kind: octets, raw: s.Data, label: name, showLabel: true}, i == 0 && applies(s.Message)
-			}}
+// protocolField has the message's bytes as its value, to search in.
+func protocolField(name, description string, applies func(*dissector.Message) bool) *Field {
+	f := &Field{Name: name, Description: description, kinds: octets, needs: needsData, valueNeeds: needsData}
+	f.computed = func(s Subject, i int) (Value, bool) {
+		return Value{kind: octets, raw: s.Data, label: name, showLabel: true}, i == 0 && applies(s.Message)
 	}
-	return []*Field{
-		protocol("frame", "Any message", func(*dissector.Message) bool { return true }),
-		protocol("ip", "Carried by IPv4", func(m *dissector.Message) bool { return address(m.Flow.Src.IP).kind == ipv4 }),
-		protocol("ipv6", "Carried by IPv6", func(m *dissector.Message) bool { return address(m.Flow.Src.IP).kind == ipv6 }),
-		protocol("tcp", "Carried by TCP", func(m *dissector.Message) bool { return m.TCP }),
-		protocol("udp", "Carried by UDP", func(m *dissector.Message) bool { return !m.TCP }),
-		protocol("postal", "POSTAL", func(m *dissector.Message) bool { return m.Protocol == report.ProtocolPostal }),
-		protocol("opencity", "OpenCity in either format", func(m *dissector.Message) bool { return m.Protocol != report.ProtocolPostal }),
-		protocol("opencity-legacy", "OpenCity as the shipped game speaks it", func(m *dissector.Message) bool { return m.Protocol == report.ProtocolLegacy }),
-	}
+	return f
 }
 
-func playFields() []*Field {
-	player := func(id int, wanted bool) (Value, bool) {
-		return signed(integer, int64(id)), wanted && id != dissector.NoPlayer
-	}
-	first := &Field{Name: "postal.unwrapped_frame", Description: "A peer datagram's first_frame, counted on past 65535",
-		computed: func(s Subject, i int) (Value, bool) {
-			return signed(integer, s.Frame), i == 0 && len(s.Layout.Entry) > 0
-		}}
-	first.admit(64, true)
+func carrierFields() []*Field {
 	return []*Field{
-		first,
-		numeric("postal.from", "The id of the player who sent it", 8, func(s Subject, i int) (Value, bool) { return player(s.From, i == 0) }),
-		numeric("postal.to", "The id of the player it went to", 8, func(s Subject, i int) (Value, bool) { return player(s.To, i == 0) }),
-		numeric("postal.player", "The id of the player at either end", 8, func(s Subject, i int) (Value, bool) {
-			if s.From == dissector.NoPlayer {
-				i++
-			}
-			if i == 0 {
-				return player(s.From, true)
-			}
-			return player(s.To, i == 1)
-		}),
-		numeric("postal.missing_rounds", "Rounds missing on the link just before it, if any", 32, func(s Subject, i int) (Value, bool) {
-			return signed(integer, int64(s.Skipped)), i == 0 && s.Skipped > 0
-		}),
+		protocolField("frame", "Any message", func(*dissector.Message) bool { return true }),
+		protocolField("ip", "Carried by IPv4", func(m *dissector.Message) bool { return address(m.Flow.Src.IP).kind == ipv4 }),
+		protocolField("ipv6", "Carried by IPv6", func(m *dissector.Message) bool { return address(m.Flow.Src.IP).kind == ipv6 }),
+		protocolField("tcp", "Carried by TCP", func(m *dissector.Message) bool { return m.TCP }),
+		protocolField("udp", "Carried by UDP", func(m *dissector.Message) bool { return !m.TCP }),
 	}
-}
-
-func entryFrame(s Subject, index int) (Value, bool) {
-	if len(s.Layout.Entry) == 0 {
-		return Value{}, false
-	}
-	end := 0
-	for i := range s.Layout.Fields {
-		end += s.Layout.Fields[i].Size
-	}
-	for i := range s.Layout.Entry {
-		end += (index + 1) * s.Layout.Entry[i].Size
-	}
-	return signed(integer, s.Frame+int64(index)), end <= len(s.Data)
 }

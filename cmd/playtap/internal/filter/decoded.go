@@ -1,21 +1,19 @@
 package filter
 
 import (
+	"cmp"
 	"maps"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"playtap/dissector"
 	"playtap/dissector/field"
-	"playtap/dissector/opencity"
-	"playtap/dissector/postal"
 	"playtap/internal/prose"
 )
 
-// decodedFields makes one Field of each name in the games' layouts.
-func decodedFields() map[string]*Field {
-	fields, messages := map[string]*Field{}, map[*Field][]string{}
+// addDecoded adds one Field for each name in a game's layouts.
+func addDecoded(fields map[string]*Field, layouts []*field.Layout, descriptions map[string]string) {
+	messages := map[*Field][]string{}
 	add := func(layout *field.Layout, spec *field.Spec, width int) {
 		name := layout.Prefix + "." + spec.Name
 		f := fields[name]
@@ -28,7 +26,7 @@ func decodedFields() map[string]*Field {
 			messages[f] = append(messages[f], layout.Name)
 		}
 	}
-	for _, layout := range slices.Concat(postal.Layouts(), opencity.Layouts()) {
+	for _, layout := range layouts {
 		for _, spec := range slices.Concat(layout.Fields, layout.Entry) {
 			add(layout, &spec, 8*spec.Size)
 			for _, part := range spec.Bits {
@@ -36,24 +34,9 @@ func decodedFields() map[string]*Field {
 			}
 		}
 	}
-	for name, f := range fields {
-		if f.Description = "In " + prose.List(messages[f]); strings.HasPrefix(name, "opencity.") {
-			f.Description = cityDescriptions[f.decoded.name]
-		}
+	for f, names := range messages {
+		f.Description = cmp.Or(descriptions[f.decoded.name], "In "+prose.List(names))
 	}
-	return fields
-}
-
-// cityDescriptions are spelled out because OpenCity's layouts go by content, not
-// by command.
-var cityDescriptions = map[string]string{
-	"command_length": "In the header", "data_length": "In the header", "reserved": "The header's unused bytes",
-	"source_ip": "In the header", "source_port": "In the header", "destination_ip": "In the header", "destination_port": "In the header",
-	"data": "In DAT, and wherever data has no known form", "padding": "Unused bytes at the end",
-	"version": "In CNT", "mode": "In a CNT that asks for one", "text": "In MSG",
-	"reason": "In NCK, and the ACK to CNT or DNT", "description": "In the ACK to NFO",
-	"size": "In the ACK to MAP, if binary", "size_text": "In the ACK to MAP, if text",
-	"opcode": "In the legacy format", "length": "In the legacy format",
 }
 
 // include adds one of the forms that a name has.
@@ -79,7 +62,7 @@ func (f *Field) addLabels(spec *field.Spec) {
 	}
 }
 
-// decoder reads one name from messages. Walking all of a peer datagram's bits for
+// decoder reads one name from messages. Walking all of a message's bits for
 // it would be slow, so it keeps a pruned copy of each layout that it has met.
 type decoder struct {
 	prefix, name string

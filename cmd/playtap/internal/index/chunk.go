@@ -44,14 +44,12 @@ type record struct {
 // route is what many messages have in common.
 type route struct {
 	layout          *field.Layout
+	protocol        report.Protocol
 	session         int
 	flow            capture.Flow
 	from, to        int8
-	protocol        uint8 // into protocols
 	tcp, fromServer bool
 }
-
-var protocols = [...]report.Protocol{report.ProtocolPostal, report.ProtocolOpenCity, report.ProtocolLegacy}
 
 // extra is what few messages need.
 type extra struct {
@@ -98,14 +96,10 @@ func (c *chunk) size() int64 {
 }
 
 func routeOf(m *dissector.Message) route {
-	r := route{layout: m.Layout, session: m.Session, flow: m.Flow, from: int8(m.From), to: int8(m.To), tcp: m.TCP, fromServer: m.FromServer}
-	for i, protocol := range protocols {
-		if protocol == m.Protocol {
-			r.protocol = uint8(i)
-			break
-		}
+	return route{
+		layout: m.Layout, protocol: m.Protocol, session: m.Session, flow: m.Flow,
+		from: int8(m.From), to: int8(m.To), tcp: m.TCP, fromServer: m.FromServer,
 	}
-	return r
 }
 
 func (c *chunk) add(m *dissector.Message, route uint16, position int64) {
@@ -131,8 +125,14 @@ func (c *chunk) fill(r *record, m *dissector.Message) (length int) {
 	if r.time == untimed {
 		m.At.Time, m.At.Untimed = 0, true
 	}
-	m.Session, m.Protocol, m.Flow, m.Layout = route.session, protocols[route.protocol], route.flow, route.layout
-	m.TCP, m.FromServer, m.From, m.To = route.tcp, route.fromServer, int(route.from), int(route.to)
+	m.Session = route.session
+	m.Protocol = route.protocol
+	m.Flow = route.flow
+	m.Layout = route.layout
+	m.TCP = route.tcp
+	m.FromServer = route.fromServer
+	m.From = int(route.from)
+	m.To = int(route.to)
 	if r.length != seeExtra {
 		m.Request, m.Elapsed, m.Frame, m.Skipped = 0, 0, int64(r.frame), 0
 		return int(r.length)

@@ -30,7 +30,7 @@ func (ms *Messages) chunkOf(id ID) int {
 // Scope narrows a search. The zero value takes every message.
 type Scope struct {
 	Sessions []int // IDs, in ascending order
-	// Player, if set, takes only what that POSTAL player sent or the server sent to it.
+	// Player, if set, takes only what that player sent or the server sent to it.
 	Player *int
 }
 
@@ -136,7 +136,7 @@ func (ms *Messages) Counterpart(id ID) ID {
 	if m.Peer() {
 		return None
 	}
-	// A BROWSE is in no session until its answer comes.
+	// A broadcast is in no session until its answer comes.
 	for c, i := range ms.records(Session(m.Session), id+1, func(c *chunk) bool { return c.answers(m.At.Packet) }) {
 		if r := &c.records[i]; r.length == seeExtra && c.extras[r.frame].request == m.At.Packet && c.routes[r.route].flow.Dst == m.Flow.Src {
 			return c.first + ID(i)

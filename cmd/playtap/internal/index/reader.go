@@ -8,6 +8,7 @@ import (
 	"io"
 	"iter"
 
+	"playtap/cmd/playtap/internal/games"
 	"playtap/dissector"
 	"playtap/dissector/report"
 )
@@ -86,13 +87,16 @@ func (r *Reader) Read(id ID) (*dissector.Message, error) {
 // CopyMap writes the bytes that a transfer delivered, and fails unless they are
 // the ones that the analysis saw.
 func (r *Reader) CopyMap(out io.Writer, session int, transfer report.Transfer) error {
-	hash, left, asked := sha256.New(), transfer.Received, false
+	hash := sha256.New()
+	left := transfer.Received
+	asked := false
 	for _, m := range r.Scan(Session(session), r.messages.AtPacket(Session(session), transfer.Packet)) {
+		class := games.ClassOf(m)
 		if !asked {
-			asked = m.At.Packet == transfer.Packet && m.Layout.Name == "MAP"
+			asked = m.At.Packet == transfer.Packet && class.Is(games.MapRequest)
 		} else if left <= 0 {
 			break
-		} else if m.Layout.Name == "DAT" && m.FromServer != transfer.Upload {
+		} else if class.Is(games.MapPiece) && m.FromServer != transfer.Upload {
 			if err := r.LoadData(); err != nil {
 				return err
 			}

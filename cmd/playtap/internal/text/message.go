@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"playtap/capture"
+	"playtap/cmd/playtap/internal/games"
 	"playtap/dissector"
 	"playtap/dissector/field"
 	"playtap/internal/safe"
@@ -94,7 +95,7 @@ func AppendSummary(out []byte, m *dissector.Message) []byte {
 		out = strconv.AppendInt(append(out, ' '), int64(m.From), 10)
 		out = strconv.AppendInt(append(out, '>'), int64(m.To), 10)
 	}
-	brief := briefOf(m.Layout)
+	brief := briefOf(m)
 	for value := range brief.Values(m.Data) {
 		switch {
 		case value.Name == "":
@@ -136,15 +137,17 @@ type brief struct {
 
 var briefs sync.Map // by *field.Layout
 
-func briefOf(whole *field.Layout) *brief {
+func briefOf(m *dissector.Message) *brief {
+	whole := m.Layout
 	if known, ok := briefs.Load(whole); ok {
 		return known.(*brief)
 	}
+	unrecognised := games.ClassOf(m).Is(games.Unrecognised)
 	b, shown := &brief{Layout: field.Layout{LittleEndian: whole.LittleEndian}}, 0
 	for i, spec := range whole.Fields {
 		b.headerSize += spec.Size
 		// An unknown message's first field is all that names it.
-		hidden := spec.Kind == field.Leftover || spec.Role&field.Quiet != 0 && (i > 0 || whole.Name != "UNKNOWN")
+		hidden := spec.Kind == field.Leftover || spec.Role&field.Quiet != 0 && (i > 0 || !unrecognised)
 		switch last := len(b.Fields) - 1; {
 		case !hidden:
 			spec.Name = " " + spec.Name + "="

@@ -1,9 +1,11 @@
 package viewer
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
+	"playtap/cmd/playtap/internal/games"
 	"playtap/cmd/playtap/internal/index"
 	"playtap/cmd/playtap/internal/summary"
 	"playtap/cmd/playtap/internal/text"
@@ -31,6 +33,7 @@ type listRow struct {
 	cells     [listColumns]string
 	severity  report.Severity
 	afterLoss bool
+	trouble   bool
 }
 
 func (p *messagesPage) draw(a area) {
@@ -38,7 +41,7 @@ func (p *messagesPage) draw(a area) {
 	switch {
 	case cursor != index.None:
 	case p.state.End() == 0:
-		p.nothing(a, "There are no OpenCity or POSTAL messages. "+summary.Contents(p.state.Report))
+		p.nothing(a, "There are no "+games.AnyName()+" messages. "+summary.Contents(p.state.Report))
 		return
 	case p.selection.job.running() && !p.live():
 		a.put(1, 1, p.plain, "Searching… Press c to stop.")
@@ -110,7 +113,7 @@ func (p *messagesPage) drawRow(line area, row listRow) {
 			line.putRight(x+width, 0, p.plain, cell)
 		case column == summaryColumn:
 			line.put(x-1, 0, p.plain, cell)
-		case column == nameColumn && cell == "PEER_REQUEST":
+		case column == nameColumn && row.trouble:
 			line.put(x, 0, p.amber.Bold(true), cell)
 		case column == nameColumn:
 			line.put(x, 0, p.bold, cell)
@@ -125,7 +128,8 @@ func (p *messagesPage) drawRow(line area, row listRow) {
 }
 
 func (p *messagesPage) describe(id index.ID, m *dissector.Message, wide bool) listRow {
-	row := listRow{id: id, afterLoss: m.Skipped > 0}
+	class := games.ClassOf(m)
+	row := listRow{id: id, afterLoss: m.Skipped > 0, trouble: class.Is(games.Trouble)}
 	if findings := p.state.AppendFindings(nil, m); len(findings) > 0 {
 		row.severity = findings[0].Severity
 	}
@@ -138,8 +142,7 @@ func (p *messagesPage) describe(id index.ID, m *dissector.Message, wide bool) li
 	}
 	from, to := p.ends(m)
 	fields := strings.TrimPrefix(string(text.AppendSummary(nil, m)), fmt.Sprintf(" %d>%d", m.From, m.To))
-	if !wide && m.Peer() {
-		// The frames matter more than the datagram's id, which comes first.
+	if !wide && class.Is(games.Serial) {
 		_, fields, _ = strings.Cut(strings.TrimSpace(fields), " ")
 	}
 	row.cells = [...]string{fmt.Sprint(m.At.Packet), at, session, from, to, m.Layout.Name, strings.TrimSpace(fields)}
@@ -148,23 +151,9 @@ func (p *messagesPage) describe(id index.ID, m *dissector.Message, wide bool) li
 
 // ends names who sent a message and who got it, where the addresses are known as someone.
 func (v *viewer) ends(m *dissector.Message) (from, to string) {
-	from, to = m.Flow.Src.AddrPort().String(), m.Flow.Dst.AddrPort().String()
 	s := v.state.Session(m.Session)
-	switch {
-	case s == nil:
-		return from, to
-	case m.FromServer:
-		from = "server"
-	case m.TCP, s.OpenCity != nil:
-		to = "server"
-	case !m.Peer():
-		to = "any host"
+	if s != nil {
+		from, to = games.Of(s.Protocol).Parties(s, m)
 	}
-	if s.Postal != nil && m.From != dissector.NoPlayer {
-		from = s.PlayerLabel(m.From)
-	}
-	if s.Postal != nil && m.To != dissector.NoPlayer {
-		to = s.PlayerLabel(m.To)
-	}
-	return from, to
+	return cmp.Or(from, m.Flow.Src.AddrPort().String()), cmp.Or(to, m.Flow.Dst.AddrPort().String())
 }

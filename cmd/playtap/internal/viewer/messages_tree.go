@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"playtap/cmd/playtap/internal/games"
 	"playtap/cmd/playtap/internal/text"
 	"playtap/dissector"
 	"playtap/dissector/field"
@@ -90,7 +91,7 @@ func (p *messagesPage) packetNodes(m *dissector.Message) (nodes []node) {
 		add(fmt.Sprint("reply.request == ", m.Request), "answers: packet %d, after %s", m.Request, prose.Duration(m.Elapsed))
 	}
 	if m.Skipped > 0 {
-		add("postal.missing_rounds", "missing rounds before it: %d", m.Skipped)
+		add(games.Of(m.Protocol).Vocabulary().SkippedField, "missing rounds before it: %d", m.Skipped)
 	}
 	return nodes
 }

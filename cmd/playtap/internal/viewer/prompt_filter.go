@@ -9,6 +9,7 @@ import (
 	"github.com/gdamore/tcell/v2"
 
 	"playtap/cmd/playtap/internal/filter"
+	"playtap/cmd/playtap/internal/games"
 )
 
 const maxRemembered = 100
@@ -116,9 +117,20 @@ func (f *filterPrompt) complete(step int) {
 	f.replace(start, f.cursor, common)
 }
 
+func exampleFilters() string {
+	var examples []string
+	for _, game := range games.NewestFirst() {
+		example := game.Vocabulary().Example
+		if example != "" {
+			examples = append(examples, example)
+		}
+	}
+	return "For example: " + strings.Join(examples, "    ")
+}
+
 func (f *filterPrompt) advice() string {
 	if len(f.typed) == 0 {
-		return `For example: finding || postal.text contains "lag"    message in {PIN PON}`
+		return exampleFilters()
 	}
 	words := filter.Complete(string(f.typed[:f.cursor]))
 	if f.choices != nil {

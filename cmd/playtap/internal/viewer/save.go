@@ -10,6 +10,7 @@ import (
 
 	"github.com/gdamore/tcell/v2"
 
+	"playtap/cmd/playtap/internal/games"
 	"playtap/cmd/playtap/internal/index"
 	"playtap/dissector/report"
 	"playtap/internal/prose"
@@ -28,7 +29,7 @@ type mapFile struct {
 
 // askSave offers to save one of a session's maps.
 func (v *viewer) askSave(s *report.Session, place int) {
-	transfer := s.Transfers[place]
+	transfer := games.Describe(s).Transfers()[place]
 	switch {
 	case transfer.Received == 0 && transfer.Status != report.Complete:
 		v.tell("No bytes of this map arrived.")
