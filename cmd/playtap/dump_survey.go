@@ -2,12 +2,13 @@ package main
 
 import (
 	"context"
-	"math/bits"
+	"iter"
 	"slices"
 
 	"playtap/cmd/playtap/internal/filter"
 	"playtap/cmd/playtap/internal/games"
 	"playtap/cmd/playtap/internal/input"
+	"playtap/cmd/playtap/internal/placement"
 	"playtap/dissector"
 	"playtap/dissector/field"
 	"playtap/dissector/report"
@@ -19,24 +20,20 @@ type survey struct {
 	numbers    map[int]int
 	broadcasts map[int64]int                 // the session of each, by packet
 	classes    map[*field.Layout]games.Class // saves asking for each message
-	findings   map[place][]*report.Finding
+	findings   placement.Table               // nil if they are not wanted
 
 	// The packets that hold messages, if findings are to be placed.
 	inSession map[int][]int64 // until the session is over
 	inCapture packetSet
 }
 
-// place is a packet's messages of one session, or of any if that is 0.
-type place struct {
-	session int
-	packet  int64
-}
-
 func surveyCapture(ctx context.Context, from input.Capture, withFindings bool) (*survey, error) {
 	s := &survey{numbers: map[int]int{}, broadcasts: map[int64]int{}, classes: map[*field.Layout]games.Class{}}
 	options := dissector.Options{OnMessage: s.addMessage, OnPacket: s.claim}
 	if withFindings {
-		s.findings, s.inSession, options.OnSession = map[place][]*report.Finding{}, map[int][]int64{}, s.placeFindings
+		s.findings = placement.Table{}
+		s.inSession = map[int][]int64{}
+		options.OnSession = s.sessionOver
 	}
 	result, err := from.Analyze(ctx, input.Pass{Options: options, NoWarnings: true})
 	if err != nil {
@@ -45,11 +42,7 @@ func surveyCapture(ctx context.Context, from input.Capture, withFindings bool) (
 	for _, session := range result.Sessions {
 		s.numbers[session.ID] = session.Number
 	}
-	for i, finding := range result.Findings {
-		if packet, ok := s.inCapture.nearest(finding.Packet); ok && finding.Packet != 0 {
-			s.attach(place{0, packet}, &result.Findings[i])
-		}
-	}
+	s.place(placement.Capture, result.Findings, s.inCapture.all)
 	return s, nil
 }
 
@@ -87,25 +80,20 @@ func (s *survey) note(session int, packet int64) {
 	}
 }
 
-// placeFindings puts each finding at its packet's message. If that has none, as a
-// FIN has not, it goes to the session's last message before it, or else its first.
-func (s *survey) placeFindings(session *report.Session) {
-	packets := s.inSession[session.ID]
+func (s *survey) sessionOver(session *report.Session) {
+	s.place(session.ID, session.Findings, slices.Values(s.inSession[session.ID]))
 	delete(s.inSession, session.ID)
-	if len(packets) == 0 || len(session.Findings) == 0 {
-		return
-	}
-	slices.Sort(packets)
-	for i, finding := range session.Findings {
-		if finding.Packet != 0 {
-			after, _ := slices.BinarySearch(packets, finding.Packet+1)
-			s.attach(place{session.ID, packets[max(after-1, 0)]}, &session.Findings[i])
-		}
-	}
 }
 
-func (s *survey) attach(at place, finding *report.Finding) {
-	s.findings[at] = append(s.findings[at], finding)
+func (s *survey) place(session int, findings []report.Finding, packets iter.Seq[int64]) {
+	if len(findings) == 0 {
+		return
+	}
+	search := placement.NewSearch(session, findings, 0)
+	for packet := range packets {
+		search.See(packet)
+	}
+	s.findings.Add(search)
 }
 
 func (s *survey) describe(subject *filter.Subject) {
@@ -113,10 +101,8 @@ func (s *survey) describe(subject *filter.Subject) {
 	if s.broadcasts[packet] != 0 && s.isBroadcast(subject.Message) {
 		session = s.broadcasts[packet]
 	}
-	subject.Number, subject.Findings = s.numbers[session], s.findings[place{session, packet}]
-	if general := s.findings[place{0, packet}]; general != nil && session != 0 {
-		subject.Findings = slices.Concat(subject.Findings, general)
-	}
+	subject.Number = s.numbers[session]
+	subject.Findings = s.findings.Append(subject.Findings[:0], session, packet)
 }
 
 // packetSet has a bit for each packet number.
@@ -129,17 +115,10 @@ func (set *packetSet) add(packet int64) {
 	(*set)[packet/64] |= 1 << (packet % 64)
 }
 
-// nearest is the last member up to packet, or else the first of all.
-func (set packetSet) nearest(packet int64) (int64, bool) {
-	for at := min(packet, int64(len(set))*64-1); at >= 0; at-- {
-		if set[at/64]>>(at%64)&1 != 0 {
-			return at, true
+func (set packetSet) all(yield func(int64) bool) {
+	for packet := range int64(len(set)) * 64 {
+		if set[packet/64]>>(packet%64)&1 != 0 && !yield(packet) {
+			return
 		}
 	}
-	for i, word := range set {
-		if word != 0 {
-			return int64(i)*64 + int64(bits.TrailingZeros64(word)), true
-		}
-	}
-	return 0, false
 }

@@ -11,7 +11,7 @@ import (
 type Subject struct {
 	*dissector.Message
 	Number   int               // the session's number in the report, or 0
-	Findings []*report.Finding // those whose Packet is this message's
+	Findings []*report.Finding // those that this message shows
 }
 
 // needs is what has to be filled in for a Subject beyond the message's envelope.

@@ -3,8 +3,8 @@ package index
 import (
 	"hash/maphash"
 
+	"playtap/cmd/playtap/internal/placement"
 	"playtap/cmd/playtap/internal/summary"
-	"playtap/dissector"
 	"playtap/dissector/report"
 )
 
@@ -24,8 +24,8 @@ type State struct {
 	Done    bool
 	Err     error // why loading stopped early
 
-	byID     map[int]*report.Session
-	byPacket map[int64][]report.Ranked
+	byID   map[int]*report.Session
+	placed placement.Table
 }
 
 var outlineSeed = maphash.MakeSeed()
@@ -39,18 +39,20 @@ func newState(messages *Messages, r *report.Report) *State {
 		byID: make(map[int]*report.Session, len(r.Sessions)),
 	}
 	for _, session := range r.Sessions {
-		if s.byID[session.ID] = session; session.Number != session.ID {
+		s.byID[session.ID] = session
+		if session.Number != session.ID {
 			s.Outline += maphash.Comparable(outlineSeed, [2]int{session.ID, session.Number})
 		}
 	}
-	type place struct {
-		code   report.Code
-		packet int64
+	type mark struct {
+		code report.Code
+		at   placement.Place
 	}
-	s.byPacket = make(map[int64][]report.Ranked, len(s.Findings))
-	for _, f := range s.Findings {
-		s.byPacket[f.Packet] = append(s.byPacket[f.Packet], f)
-		s.Outline += maphash.Comparable(outlineSeed, place{f.Code, f.Packet})
+	s.placed = messages.placeFindings(r)
+	for at, findings := range s.placed {
+		for _, f := range findings {
+			s.Outline += maphash.Comparable(outlineSeed, mark{f.Code, at})
+		}
 	}
 	return s
 }
@@ -64,14 +66,4 @@ func (s *State) Number(id int) int {
 		return session.Number
 	}
 	return id
-}
-
-// AppendFindings appends the findings that point at a message's packet, worst first.
-func (s *State) AppendFindings(out []*report.Finding, m *dissector.Message) []*report.Finding {
-	for _, f := range s.byPacket[m.At.Packet] {
-		if f.Session == nil || f.Session.ID == m.Session {
-			out = append(out, f.Finding)
-		}
-	}
-	return out
 }

@@ -64,14 +64,20 @@ func (p *messagesPage) selected() *dissector.Message {
 
 // openPacket shows a packet's message, among those of its session.
 func (p *messagesPage) openPacket(session int, packet int64) {
-	id := p.state.AtPacket(index.Session(session), packet)
+	shown := p.state.ShownAt(session, packet)
+	id := p.state.AtPacket(index.Session(session), shown)
 	if !p.open(session, id) {
 		return
 	}
-	if m, _ := p.state.Reader().Read(id); m.At.Packet > packet && p.state.First() > 0 {
+	m, _ := p.state.Reader().Read(id)
+	switch {
+	case m.At.Packet == packet:
+	case m.At.Packet > packet && p.state.First() > 0:
 		p.tell("Packet %d has left the history; this is the nearest message.", packet)
-	} else if m.At.Packet != packet {
+	case id == p.state.AtPacket(index.Session(session), packet):
 		p.tell("Packet %d holds no message; this is the nearest.", packet)
+	default:
+		p.tell("Packet %d holds no message; this is the last before it.", packet)
 	}
 }
 
