@@ -15,13 +15,16 @@ const nothing = "nothing"
 // awaitAnswer gives an answer its time. That is when the recording had it, or the
 // recorded delay after the step before if the replay is running ahead or behind.
 func (e *engine) awaitAnswer(a *answer, now time.Duration) {
-	s, c := a.step, a.step.client
-	if s.done = s.done || c.lenient; s.done {
+	s := a.step
+	c := a.step.client
+	s.done = s.done || c.lenient
+	if s.done {
 		return
 	}
 	patience := e.timeout()
 	if a.operator != nil {
-		if patience = cmp.Or(e.options.Timeout, DefaultOperatorTimeout); !a.operator.said {
+		patience = cmp.Or(e.options.Timeout, DefaultOperatorTimeout)
+		if !a.operator.said {
 			e.announce("waiting for the target's operator to %s", a.operator.what)
 		}
 		a.operator.said = true
@@ -32,14 +35,17 @@ func (e *engine) awaitAnswer(a *answer, now time.Duration) {
 	if due-now > longWait {
 		e.announce("waiting %s for %s to %s", prose.Duration(due-now), a.name(), c.name)
 	}
-	if e.next, e.blocked = due+patience, true; now < e.next {
+	e.next = due + patience
+	e.blocked = true
+	if now < e.next {
 		return
 	}
 	got := nothing + " within " + prose.Duration(patience)
 	if a.operator != nil {
 		got += ", in which the operator was to " + a.operator.what
 	}
-	if s.done = true; !a.optional && e.missing(a, got) {
+	s.done = true
+	if !a.optional && e.missing(a, got) {
 		e.abandon(c)
 	}
 }
@@ -68,7 +74,8 @@ func (e *engine) missing(a *answer, got string) bool {
 	if a.onMissing != nil {
 		a.onMissing(&d)
 	}
-	if a.step.done = true; ignores(e.options.Ignore, d.Field) {
+	a.step.done = true
+	if ignores(e.options.Ignore, d.Field) {
 		return false
 	}
 	a.step.client.session.Compared++
@@ -102,7 +109,8 @@ func (e *engine) await(at *event, victim *client, ready func() bool, difference 
 
 func (e *engine) differ(c *client, d Difference) {
 	s := c.session
-	if d.To = cmp.Or(d.To, c.name); len(s.Differences) == 0 {
+	d.To = cmp.Or(d.To, c.name)
+	if len(s.Differences) == 0 {
 		e.diverged++
 		for _, x := range c.history {
 			s.Exchange = append(s.Exchange, x.String())
@@ -123,7 +131,8 @@ func (e *engine) extra(c *client, name, got string) {
 
 // arrive takes a message from the server. got.data may be kept.
 func (e *engine) arrive(c *client, got message) {
-	if c.remember(exchanged{message: got}); !c.compared() {
+	c.remember(exchanged{message: got})
+	if !c.compared() {
 		return
 	}
 	if a := c.nextFloating(got.name()); a != nil {
@@ -155,7 +164,9 @@ func (e *engine) arrive(c *client, got message) {
 
 // match compares a message with the answer that it is taken for.
 func (e *engine) match(a *answer, got message) {
-	s, c, now := a.step, a.step.client, e.net.Now()
+	s := a.step
+	c := a.step.client
+	now := e.net.Now()
 	var found []Difference
 	if got.layout != nil {
 		found = c.compare(a.message, got)
@@ -166,7 +177,9 @@ func (e *engine) match(a *answer, got message) {
 			found = append(found, Difference{Kind: Late, Field: "time", Want: want, Got: "it " + prose.Duration(late) + " late"})
 		}
 	}
-	s.done, s.takenAt, c.packet = true, now, s.packet
+	s.done = true
+	s.takenAt = now
+	c.packet = s.packet
 	c.session.Compared++
 	e.report(a, found...)
 	if a.onMatch != nil {
@@ -178,7 +191,9 @@ func (e *engine) match(a *answer, got message) {
 func (e *engine) report(a *answer, found ...Difference) {
 	for _, d := range found {
 		if !ignores(e.options.Ignore, d.Field) {
-			d.Kind, d.Packet, d.Message = cmp.Or(d.Kind, Different), a.step.packet, a.name()
+			d.Kind = cmp.Or(d.Kind, Different)
+			d.Packet = a.step.packet
+			d.Message = a.name()
 			e.differ(a.step.client, d)
 		}
 	}

@@ -28,34 +28,40 @@ func (r *cityReplay) planCapacity(events []*event) {
 		peak++
 	}
 	settings := r.options.Server
-	r.vacant, r.config.Capacity = map[*event]int{}, max(peak, 1)
-	if r.limited = len(refusals) > 0 || r.legacy || settings.Capacity > 0; !r.limited {
+	r.vacant = map[*event]int{}
+	r.config.Capacity = max(peak, 1)
+	r.limited = len(refusals) > 0 || r.legacy || settings.Capacity > 0
+	if !r.limited {
 		r.config.Capacity += len(r.sessions) // no limit shows, so none must
 	}
 	r.surveyAccepted()
 	for request, seated := range refusals {
 		taken := r.refusedFor(request, seated)
 		if taken == "" && settings.Capacity == 0 {
-			r.vacant[request], taken = r.config.Capacity-seated, fmt.Sprint("a capacity of ", r.config.Capacity)
+			r.vacant[request] = r.config.Capacity - seated
+			taken = fmt.Sprint("a capacity of ", r.config.Capacity)
 		}
 		if taken != "" && !r.options.targeted() {
 			note(&r.sessions[request.session].session.Taken, taken)
 		}
 	}
-	r.config.Capacity, r.config.MinVersion = cmp.Or(settings.Capacity, r.config.Capacity), cmp.Or(settings.MinVersion, r.config.MinVersion)
+	r.config.Capacity = cmp.Or(settings.Capacity, r.config.Capacity)
+	r.config.MinVersion = cmp.Or(settings.MinVersion, r.config.MinVersion)
 	r.config.Mode = *cmp.Or(settings.Mode, &r.config.Mode)
 }
 
 // countSeats returns how many clients were joined at each refusal, and at most.
 func (r *cityReplay) countSeats(events []*event) (refusals map[*event]int, peak int) {
 	refusals = map[*event]int{}
-	seated, floodsUntil := map[int]bool{}, map[int]time.Duration{}
+	seated := map[int]bool{}
+	floodsUntil := map[int]time.Duration{}
 	var unanswered []*event // PINs
 	for _, e := range events {
 		for ; len(unanswered) > 0 && e.at.Clock-unanswered[0].at.Clock > opencity.ReplyDeadline; unanswered = unanswered[1:] {
 			delete(seated, unanswered[0].session)
 		}
-		recorded, name := r.sessions[e.session].recorded, e.name()
+		recorded := r.sessions[e.session].recorded
+		name := e.name()
 		dropped := recorded.Ended == report.EndDropped
 		knocks := e.reply != nil && (name == "CNT" || r.legacy && e.kind == openEvent)
 		switch {
@@ -89,7 +95,8 @@ func (r *cityReplay) surveyAccepted() {
 	for _, c := range r.sessions {
 		if c.greeting != nil && c.recorded.Ended != report.EndRefused {
 			version, _ := frameOf(c.greeting).Version()
-			r.oldest, r.cooperation = min(r.oldest, version), r.cooperation || cooperates(frameOf(c.greeting))
+			r.oldest = min(r.oldest, version)
+			r.cooperation = r.cooperation || cooperates(frameOf(c.greeting))
 		}
 	}
 }

@@ -22,9 +22,12 @@ func (c *cityClient) paceBroadcast(e *event, sending *step) {
 	switch last := c.lastBroadcast; {
 	case last.line == nil:
 	case sending.at-last.sending.at < opencity.BroadcastInterval:
-		sending.after, sending.gap, sending.exact = last.sending, sending.at-last.sending.at, true
+		sending.after = last.sending
+		sending.gap = sending.at - last.sending.at
+		sending.exact = true
 	default:
-		sending.after, sending.gap = cmp.Or(last.echo, last.sending), opencity.BroadcastInterval+margin
+		sending.after = cmp.Or(last.echo, last.sending)
+		sending.gap = opencity.BroadcastInterval + margin
 	}
 	c.lastBroadcast = broadcast{line: e, sending: sending}
 }
@@ -42,7 +45,8 @@ func (r *cityReplay) findSpeakers(events []*event) {
 	r.absent = map[*event]bool{}
 	present := map[netip.AddrPort]bool{}
 	for _, c := range r.sessions {
-		present[c.claimed], present[opencity.WireAddress(c.address)] = true, true
+		present[c.claimed] = true
+		present[opencity.WireAddress(c.address)] = true
 	}
 	explained := map[*event]bool{}
 	for i, e := range events {
@@ -61,7 +65,8 @@ func (r *cityReplay) findSpeakers(events []*event) {
 // copiesOf finds a line's copy in each session. Where there is no true one, a copy
 // with another source is taken for the same line, wrongly passed on.
 func copiesOf(e *event, following []*event, explained map[*event]bool) map[int]*event {
-	copies, line := map[int]*event{}, frameOf(e)
+	copies := map[int]*event{}
+	line := frameOf(e)
 	if e.fromServer {
 		copies[e.session] = e
 	}
@@ -69,7 +74,8 @@ func copiesOf(e *event, following []*event, explained map[*event]bool) map[int]*
 		if !later.fromServer || later.name() != "MSG" || explained[later] {
 			continue
 		}
-		copied, earlier := frameOf(later), copies[later.session]
+		copied := frameOf(later)
+		earlier := copies[later.session]
 		switch {
 		case !bytes.Equal(copied.Data, line.Data) || copied.Destination != line.Destination:
 		case copied.Source == line.Source && !line.Broadcast() && !e.fromServer:

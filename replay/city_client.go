@@ -54,24 +54,32 @@ type cityClient struct {
 
 func (r *cityReplay) newCityClient(name string, session *Session, address netip.AddrPort) *cityClient {
 	c := &cityClient{client: r.newClient(name, session), replay: r, address: address, sent: map[int64]*step{}}
-	c.client.receive, c.client.compare = c.receive, c.compare
+	c.client.receive = c.receive
+	c.client.compare = c.compare
 	return c
 }
 
 func (r *cityReplay) newSessionClient(m *member) *cityClient {
 	c := r.newCityClient(m.Client, m.result, netip.MustParseAddrPort(m.Client))
-	c.recorded, c.tcp, c.timers = m, m.Transport == "tcp", r.options.Speed == 1
-	if c.impaired = !c.tcp; !c.timers && !r.legacy {
+	c.recorded = m
+	c.tcp = m.Transport == "tcp"
+	c.timers = r.options.Speed == 1
+	c.impaired = !c.tcp
+	if !c.timers && !r.legacy {
 		note(&c.session.Unchecked, timersUnchecked)
 	}
 	c.dialect = opencity.Dialect{LittleEndian: m.ByteOrder == "little", Padded: m.Framing == "padded"}
-	c.ownAlias, c.serverAlias, c.interrupted = map[netip.AddrPort]int{}, map[netip.AddrPort]int{}, map[int64]bool{}
+	c.ownAlias = map[netip.AddrPort]int{}
+	c.serverAlias = map[netip.AddrPort]int{}
+	c.interrupted = map[int64]bool{}
 	return c
 }
 
 func (c *cityClient) observe(e *event) {
 	if c.opening == nil {
-		c.opening, c.firstSteps, c.recordedAt = e, e.at.Steps, e.at.Clock
+		c.opening = e
+		c.firstSteps = e.at.Steps
+		c.recordedAt = e.at.Clock
 	}
 	c.timers = c.timers && e.at.Steps == c.firstSteps
 	c.observeTransfer(e)
@@ -82,7 +90,8 @@ func (c *cityClient) observe(e *event) {
 		c.leavesAt = min(c.leavesAt, e.at.Clock)
 	case c.replay.legacy || e.data == nil || e.layout == &garbageLayout:
 	case !e.fromServer:
-		if c.claimed = frameOf(e).Source; name == "CNT" {
+		c.claimed = frameOf(e).Source
+		if name == "CNT" {
 			c.greeting = e
 		}
 	case name != "MSG":
@@ -96,13 +105,15 @@ func (c *cityClient) observe(e *event) {
 // loopback, so there one message is not enough to outweigh the true address.
 func usual(counts map[netip.AddrPort]int, truth netip.AddrPort) netip.AddrPort {
 	truth = opencity.WireAddress(truth)
-	best, most := truth, counts[truth]
+	best := truth
+	most := counts[truth]
 	if truth.Addr().IsLoopback() {
 		most++
 	}
 	for address, count := range counts {
 		if count > most || count == most && best != truth && address.Compare(best) < 0 {
-			best, most = address, count
+			best = address
+			most = count
 		}
 	}
 	return best
@@ -115,7 +126,10 @@ func (c *cityClient) dial() error {
 	if earlier := r.latest[key]; earlier != nil && earlier.open && c.tcp {
 		r.hangUp(earlier)
 	} else if earlier != nil && earlier.open {
-		c.path, c.open, earlier.open, r.routes[earlier.path] = earlier.path, true, false, c.client
+		c.path = earlier.path
+		c.open = true
+		earlier.open = false
+		r.routes[earlier.path] = c.client
 	}
 	r.latest[key] = c.client
 	if !c.open {
@@ -173,6 +187,7 @@ func (c *cityClient) sendOwn(command opencity.Command, data []byte) {
 }
 
 func (c *cityClient) sendFrame(frame *opencity.Frame) {
-	frame.Dialect, c.activity = c.dialect, c.replay.net.Now()
+	frame.Dialect = c.dialect
+	c.activity = c.replay.net.Now()
 	c.replay.send(c.client, message{frame.Layout(opencity.Unknown), frame.Append(nil)}, 0)
 }

@@ -16,7 +16,8 @@ const timersUnchecked = "the PIN after 15 s and the drop after 2 s, which need t
 // scriptPing expects a PIN after the recorded silence rather than at the recorded
 // time, so that no drift adds up. It is answered after the recorded delay, or not at all.
 func (r *cityReplay) scriptPing(c *cityClient, e *event) {
-	pong, silence := e.reply, c.silence
+	pong := e.reply
+	silence := c.silence
 	if !c.timers {
 		note(&c.session.Unchecked, timersUnchecked)
 		if pong == nil || pong.at.Clock-e.at.Clock > opencity.ReplyDeadline {
@@ -52,7 +53,9 @@ func (r *cityReplay) scriptLastSilence() {
 }
 
 func (c *cityClient) receivePing(got message) {
-	r, next, idle := c.replay, c.nextStep(), c.replay.net.Now()-c.activity
+	r := c.replay
+	next := c.nextStep()
+	idle := c.replay.net.Now() - c.activity
 	c.remember(exchanged{message: got})
 	silence := r.end - c.recordedAt
 	if next != nil {
@@ -63,7 +66,8 @@ func (c *cityClient) receivePing(got message) {
 	switch {
 	case !c.compared() || !c.timers:
 	case next != nil && next.answer != nil && next.answer.name() == "PIN":
-		if r.match(next.answer, got); idle < silence-r.options.Tolerance || idle < earliest && silence >= earliest {
+		r.match(next.answer, got)
+		if idle < silence-r.options.Tolerance || idle < earliest && silence >= earliest {
 			r.report(next.answer, Difference{Kind: Early, Field: "time", Want: "it" + after(silence), Got: "it" + after(idle)})
 		}
 		return

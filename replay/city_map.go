@@ -80,8 +80,10 @@ func (r *cityReplay) servedMap(c *cityClient, request *event) (served []byte, ta
 	if !found || maps[index].Declared == nil {
 		return nil, "the map's withdrawal"
 	}
-	own, size := maps[index].data, *maps[index].Declared
-	if served = r.mapsBySize[size]; served == nil {
+	own := maps[index].data
+	size := *maps[index].Declared
+	served = r.mapsBySize[size]
+	if served == nil {
 		served = make([]byte, min(size, int64(len(own))+maxMadeUp-r.madeUp))
 		r.madeUp += int64(len(served) - copy(served, own))
 		r.mapsBySize[size] = served
@@ -94,7 +96,8 @@ func (r *cityReplay) scriptPiece(c *cityClient, e *event) {
 	index := c.nextMap
 	for ; index < len(c.recorded.maps) && c.recorded.maps[index].Received == 0; index++ {
 	}
-	if c.nextMap = index; index == len(c.recorded.maps) || e.at.Packet < c.recorded.maps[index].Packet {
+	c.nextMap = index
+	if index == len(c.recorded.maps) || e.at.Packet < c.recorded.maps[index].Packet {
 		if !c.strayPieces && !c.gaveUp {
 			c.strayPieces = true
 			r.expect(e, c.client, &answer{message: message{layout: &mapLayout}})
@@ -102,23 +105,27 @@ func (r *cityReplay) scriptPiece(c *cityClient, e *event) {
 		return
 	}
 	want := c.recorded.maps[index]
-	if c.scripted += e.size; c.scripted < want.Received {
+	c.scripted += e.size
+	if c.scripted < want.Received {
 		return
 	}
-	c.scripted, c.nextMap = 0, index+1
+	c.scripted = 0
+	c.nextMap = index + 1
 	c.gaveUp = want.Status == report.Short && !want.Confirmed && c.interrupted[e.at.Packet]
 	r.expect(e, c.client, &answer{
 		message: message{&mapLayout, want.data}, floating: true, partial: c.gaveUp || want.Unfinished && want.Status != report.Complete && want.Status != report.Overrun,
 		due: func() time.Duration { return c.activity },
 		onMissing: func(d *Difference) {
-			d.Field, d.Want = "opencity.map", prose.Count(len(want.data), "byte")
+			d.Field = "opencity.map"
+			d.Want = prose.Count(len(want.data), "byte")
 			d.Got = prose.Count(len(c.received), "byte") + ", and then " + d.Got
 		},
 	})
 }
 
 func (c *cityClient) compareSize(want, got *opencity.Frame) []Difference {
-	wanted, sizes := want.Sizes(), got.Sizes()
+	wanted := want.Sizes()
+	sizes := got.Sizes()
 	if len(wanted) == 0 {
 		return nil
 	} else if len(sizes) == 0 {
@@ -145,13 +152,15 @@ func (c *cityClient) receivePiece(frame *opencity.Frame, got message) {
 		}
 		return
 	}
-	if c.received = append(c.received, frame.Data...); int64(len(c.received)) < min(c.declared, zen.MaxMap) {
+	c.received = append(c.received, frame.Data...)
+	if int64(len(c.received)) < min(c.declared, zen.MaxMap) {
 		return
 	}
 	received := c.received
 	c.download = download{}
 	if a := c.nextFloating(mapLayout.Name); a != nil {
-		a.step.done, c.packet = true, a.step.packet
+		a.step.done = true
+		c.packet = a.step.packet
 		c.session.Compared++
 		r.report(a, compareMaps(a.data, received, a.partial)...)
 	} else {

@@ -20,18 +20,21 @@ func (c *cityClient) receive(data []byte) {
 	for !c.replay.legacy && len(c.inbox) > 0 {
 		advance, frame, err := c.splitter.Split(c.inbox)
 		if err != nil {
-			advance, frame = len(c.inbox), c.inbox
+			advance = len(c.inbox)
+			frame = c.inbox
 		} else if advance == 0 {
 			return
 		}
-		if c.inbox = c.inbox[advance:]; frame != nil {
+		c.inbox = c.inbox[advance:]
+		if frame != nil {
 			c.receiveFrame(frame)
 		}
 	}
 }
 
 func (c *cityClient) receiveFrame(data []byte) {
-	r, frame := c.replay, new(opencity.Frame)
+	r := c.replay
+	frame := new(opencity.Frame)
 	if frame.Decode(data) != nil {
 		r.arrive(c.client, message{&garbageLayout, data})
 		return
@@ -79,7 +82,8 @@ func (c *cityClient) compare(want, got message) []Difference {
 	if c.replay.legacy || want.layout == &garbageLayout {
 		return compareFields(want, got, func(*field.Value, field.Value) bool { return true })
 	}
-	recorded, frame := decodeFrame(want.data), decodeFrame(got.data)
+	recorded := decodeFrame(want.data)
+	frame := decodeFrame(got.data)
 	want.data = c.replay.readdress(want.data)
 	found := compareFields(want, got, func(value *field.Value, other field.Value) bool {
 		switch value.Name {

@@ -40,7 +40,8 @@ func scriptCity(e *engine) game {
 	r.collectMaps()
 	for _, recorded := range events {
 		c := r.sessions[recorded.session]
-		c.silence, c.recordedAt = recorded.at.Clock-c.recordedAt, max(c.recordedAt, recorded.at.Clock)
+		c.silence = recorded.at.Clock - c.recordedAt
+		c.recordedAt = max(c.recordedAt, recorded.at.Clock)
 		before := len(c.steps)
 		if c.connect == nil {
 			r.scriptConnect(c, recorded)
@@ -61,8 +62,10 @@ func scriptCity(e *engine) game {
 }
 
 func (r *cityReplay) server(listen netip.AddrPort) (machine.Machine, func() netip.AddrPort) {
-	r.config.Listen, r.config.Legacy = listen, r.legacy
-	r.config.Map, r.config.Description = r.options.Server.Map, r.options.Server.Description
+	r.config.Listen = listen
+	r.config.Legacy = r.legacy
+	r.config.Map = r.options.Server.Map
+	r.config.Description = r.options.Server.Description
 	r.builtIn = zen.NewServer(r.config)
 	return r.builtIn, r.builtIn.Address
 }
@@ -75,13 +78,15 @@ func (r *cityReplay) survey() {
 		session int
 		packet  int64
 	}
-	events, waiting := r.group.events, map[sent][]*event{}
+	events := r.group.events
+	waiting := map[sent][]*event{}
 	for i, e := range events {
 		c := r.sessions[e.session]
 		c.observe(e)
 		if key := (sent{e.session, e.request}); len(waiting[key]) > 0 && waiting[key][0].fromServer != e.fromServer {
 			request := waiting[key][0]
-			request.reply, waiting[key] = e, waiting[key][1:]
+			request.reply = e
+			waiting[key] = waiting[key][1:]
 			c.over = c.over || request.name() == "DNT" || request.name() == "CNT" && e.name() == "NCK"
 		}
 		switch e.name() {
@@ -102,7 +107,8 @@ func (r *cityReplay) scriptClient(c *cityClient, e *event) {
 	switch name := e.name(); {
 	case e.kind == openEvent:
 	case e.kind == closeEvent:
-		r.lastClose, c.hungUp = r.do(e, c.client, func() { r.hangUp(c.client) }), true
+		r.lastClose = r.do(e, c.client, func() { r.hangUp(c.client) })
+		c.hungUp = true
 	case name == "PON" && e.request != 0:
 		// It is sent when its PIN comes.
 	case c.query != nil && e == c.query.reply:
@@ -115,7 +121,8 @@ func (r *cityReplay) scriptClient(c *cityClient, e *event) {
 	default:
 		r.prepareServer(c, e)
 		sending := r.do(e, c.client, func() { c.sendRecorded(e) })
-		if c.sent[e.at.Packet] = sending; name == "MSG" && frameOf(e).Broadcast() {
+		c.sent[e.at.Packet] = sending
+		if name == "MSG" && frameOf(e).Broadcast() {
 			c.paceBroadcast(e, sending)
 		}
 	}
@@ -127,13 +134,16 @@ func (r *cityReplay) scriptConnect(c *cityClient, e *event) {
 	}
 	c.connect = r.add(e, c.client, &step{act: c.dial})
 	if r.lastClose != nil && r.limited && r.options.realTime() {
-		c.connect.after, c.connect.gap, r.lastClose = r.lastClose, settle, nil
+		c.connect.after = r.lastClose
+		c.connect.gap = settle
+		r.lastClose = nil
 	}
 }
 
 // prepareServer takes the operator's part before a request.
 func (r *cityReplay) prepareServer(c *cityClient, request *event) {
-	reply, settings := request.reply, r.options.Server
+	reply := request.reply
+	settings := r.options.Server
 	switch name := request.name(); {
 	case reply == nil:
 	case name == "CNT" && reply.name() == "NCK":
@@ -183,7 +193,8 @@ func (r *cityReplay) scriptServerClose(c *cityClient, e *event) {
 	if ended := c.recorded.Ended; ended == report.EndDropped || r.legacy && ended != report.EndClosed {
 		r.expect(e, c.client, &answer{})
 	}
-	r.lastClose, c.hungUp = r.do(e, c.client, func() { r.hangUp(c.client) }), true
+	r.lastClose = r.do(e, c.client, func() { r.hangUp(c.client) })
+	c.hungUp = true
 }
 
 // scriptQuery takes the server's own NFO, which its operator decides on.
@@ -194,7 +205,8 @@ func (r *cityReplay) scriptQuery(c *cityClient, e *event) {
 		note(&c.session.Taken, "the operator's NFO query")
 		r.do(e, nil, func() { _ = r.builtIn.Query(c.path.Local) }) // a failure shows as a missing NFO
 	}
-	c.query, c.queryAnswer = e, r.expect(e, c.client, &answer{message: messageOf(e), floating: true, optional: r.options.targeted()})
+	c.query = e
+	c.queryAnswer = r.expect(e, c.client, &answer{message: messageOf(e), floating: true, optional: r.options.targeted()})
 }
 
 func frameOf(e *event) *opencity.Frame { return decodeFrame(e.data) }

@@ -29,7 +29,9 @@ func (r *cityReplay) standIn(like *cityClient, address netip.AddrPort, e *event)
 		address = netip.AddrPort{} // the server's own announcement, or none given
 	}
 	c := r.newCityClient("a stand-in", nil, address)
-	c.tcp, c.dialect, c.serves = like.tcp, like.dialect, like.client
+	c.tcp = like.tcp
+	c.dialect = like.dialect
+	c.serves = like.client
 	r.add(e, nil, &step{act: func() error {
 		if err := r.dial(c.client, c.tcp, c.address, r.engine.server); err != nil {
 			return err

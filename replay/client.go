@@ -85,7 +85,8 @@ func (c *client) compared() bool { return c.session != nil && !c.lenient }
 
 // observeClose takes the recorded end of the connection.
 func (c *client) observeClose(e *event) {
-	if c.leavesAt = min(c.leavesAt, e.at.Clock); !e.fromServer {
+	c.leavesAt = min(c.leavesAt, e.at.Clock)
+	if !e.fromServer {
 		c.watchedUntil = min(c.watchedUntil, e.at.Clock)
 	} else if e.at.Clock < c.watchedUntil {
 		c.over = true
@@ -93,7 +94,8 @@ func (c *client) observeClose(e *event) {
 }
 
 func (c *client) remember(x exchanged) {
-	if c.packet = max(c.packet, x.packet); len(c.history) == historyLength {
+	c.packet = max(c.packet, x.packet)
+	if len(c.history) == historyLength {
 		c.history = slices.Delete(c.history, 0, 1)
 	}
 	c.history = append(c.history, x)

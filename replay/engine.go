@@ -62,7 +62,9 @@ type engine struct {
 
 func newEngine(options *Options, result *Result, g *group) *engine {
 	e := &engine{options: options, result: result, group: g, routes: map[machine.Path]*client{}, cut: true}
-	e.origin, e.end, e.impairer = g.events[0].at.Clock, g.end, newImpairer(options.Impair, result.Impaired)
+	e.origin = g.events[0].at.Clock
+	e.end = g.end
+	e.impairer = newImpairer(options.Impair, result.Impaired)
 	if g.protocol == report.ProtocolPostal {
 		e.game = scriptMatch(e)
 	} else {
@@ -106,13 +108,18 @@ func (e *engine) Tick() {
 		if wait := now - max(e.reached, e.scheduled(s)); wait > maxCatchUp && !s.exact {
 			e.started += wait
 		}
-		e.cursor, e.reached, e.said, e.blocked = e.cursor+1, now, false, false
+		e.cursor = e.cursor + 1
+		e.reached = now
+		e.said = false
+		e.blocked = false
 	}
 }
 
 // linger listens for extra answers after the last step.
 func (e *engine) linger(now time.Duration) {
-	if e.next, e.cut = e.reached+grace, false; now >= e.next {
+	e.next = e.reached + grace
+	e.cut = false
+	if now >= e.next {
 		e.next = machine.Never
 	}
 	e.done = e.abrupt || min(e.next, e.nextDelayed()) == machine.Never
@@ -137,21 +144,26 @@ func (e *engine) attempt(s *step, now time.Duration) {
 	} else if s.after != nil {
 		due = max(due, s.after.takenAt+s.gap)
 	}
-	if e.next = due; now < due {
+	e.next = due
+	if now < due {
 		if due-now > longWait {
 			e.announce("pausing %s, as the recording does", prose.Duration(due-now))
 		}
 		return
 	}
 	if s.ready != nil && !s.ready() {
-		if e.next, e.blocked = max(due, e.reached)+e.timeout(), true; now < e.next {
+		e.next = max(due, e.reached) + e.timeout()
+		e.blocked = true
+		if now < e.next {
 			return
 		}
 		s.stuck()
 	} else if s.ready == nil && s.after == nil {
 		e.noteLateness(now - due)
 	}
-	if s.done, s.takenAt = true, now; s.act != nil {
+	s.done = true
+	s.takenAt = now
+	if s.act != nil {
 		e.acted = max(e.acted, s.at)
 		if err := s.act(); err != nil {
 			e.fail(err)
@@ -175,7 +187,10 @@ func (e *engine) announce(format string, args ...any) {
 	e.said = true
 }
 
-func (e *engine) fail(err error) { e.err, e.done = cmp.Or(e.err, err), true }
+func (e *engine) fail(err error) {
+	e.err = cmp.Or(e.err, err)
+	e.done = true
+}
 
 // conclude gives each session its verdict.
 func (e *engine) conclude() {
@@ -188,7 +203,8 @@ func (e *engine) conclude() {
 	for _, m := range e.group.members {
 		switch s := m.result; {
 		case len(s.Differences) > 0:
-			s.Verdict, s.Reason = Diverged, s.Differences[0].String()
+			s.Verdict = Diverged
+			s.Reason = s.Differences[0].String()
 		case unfinished[s] && e.diverged > 0 && !e.answered:
 			s.Reason = "the replay gave up, since the server answers nothing"
 		case unfinished[s]:

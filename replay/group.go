@@ -32,13 +32,15 @@ func (r *recording) groups(result *Result, options *Options) (groups []*group) {
 	}
 	shared := map[key]*group{}
 	for i, session := range r.report.Sessions {
-		if result.Sessions[i].Reason = r.obstacle(session, options); result.Sessions[i].Reason != "" {
+		result.Sessions[i].Reason = r.obstacle(session, options)
+		if result.Sessions[i].Reason != "" {
 			continue
 		}
 		g := shared[key{session.Protocol, session.Server}]
 		if g == nil || session.Postal != nil {
 			g = &group{protocol: session.Protocol, server: netip.MustParseAddrPort(session.Server)}
-			shared[key{session.Protocol, session.Server}], groups = g, append(groups, g)
+			shared[key{session.Protocol, session.Server}] = g
+			groups = append(groups, g)
 		}
 		g.members = append(g.members, &member{session, result.Sessions[i], r.maps[session.ID]})
 		g.events = append(g.events, r.eventsOf(session)...)
@@ -59,7 +61,8 @@ func (r *recording) eventsOf(session *report.Session) []*event {
 	}
 	for _, bad := range r.garbage[session.ID] {
 		e := &event{tcp: session.Transport == "tcp", fromServer: true, session: session.ID, layout: &garbageLayout, data: bad.data, from: -1, to: -1}
-		e.at, e.client = events[0].at, events[0].client
+		e.at = events[0].at
+		e.client = events[0].client
 		for _, earlier := range events {
 			if earlier.at.Packet <= bad.packet {
 				e.at = earlier.at

@@ -84,7 +84,8 @@ func (r *matchReplay) explainStart(g *guest, e *event) {
 	}
 	r.owe(postal.StartRealm, "", g)
 	if r.dropping {
-		r.dropping, r.underWay = false, 0
+		r.dropping = false
+		r.underWay = 0
 		return
 	}
 	if r.phase == lockstep.Loading {

@@ -26,7 +26,8 @@ func (r *matchReplay) adjuster(to *guest, want message) adjuster {
 	if to != nil {
 		_, _ = recorded.Decode(want.data)
 	}
-	id, targeted := int(recorded.ID)%postal.MaxPlayers, r.options.targeted()
+	id := int(recorded.ID) % postal.MaxPlayers
+	targeted := r.options.targeted()
 	aboutHost := targeted && r.own != nil && id == r.own.id
 	return func(value *field.Value, got field.Value) bool {
 		switch value.Name {

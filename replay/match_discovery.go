@@ -19,7 +19,8 @@ func (r *matchReplay) scriptDiscovery(e *event) {
 	if c == nil {
 		c = r.newBrowser(e)
 	}
-	if c.over = e.fromServer; !e.fromServer {
+	c.over = e.fromServer
+	if !e.fromServer {
 		r.do(e, c, func() { r.send(c, messageOf(e), e.at.Packet) })
 		return
 	}
@@ -35,7 +36,8 @@ func (r *matchReplay) newBrowser(e *event) *client {
 	c := r.newClient("the browser at "+e.client.String(), r.session)
 	r.browsers[e.client] = c
 	c.receive = func(data []byte) {
-		got, reply := message{&garbageLayout, slices.Clone(data)}, postal.Discovery{}
+		got := message{&garbageLayout, slices.Clone(data)}
+		reply := postal.Discovery{}
 		if reply.Decode(data) == nil {
 			got.layout = reply.Layout()
 		}

@@ -56,10 +56,12 @@ func (r *matchReplay) explainDrop(told *postal.Control, a *answer, e *event) {
 	id := int(told.ID) % postal.MaxPlayers
 	if leaver := r.present[id]; leaver != nil {
 		r.remove(leaver, e)
-		if r.present[id] = nil; r.phase == lockstep.Lobby {
+		r.present[id] = nil
+		if r.phase == lockstep.Lobby {
 			r.occupied[id] = false
 		} else {
-			r.dropping, r.acked = true, false
+			r.dropping = true
+			r.acked = false
 			r.surveyDrop()
 		}
 	}
@@ -71,7 +73,8 @@ func (r *matchReplay) remove(leaver *guest, e *event) {
 	if leaver.leaving {
 		return
 	}
-	if leaver.leaving = true; r.phase != lockstep.Lobby {
+	leaver.leaving = true
+	if r.phase != lockstep.Lobby {
 		r.syncBeforeDrop(leaver, e)
 		r.underWay++
 	}
@@ -100,13 +103,15 @@ func (r *matchReplay) restOfDrop() iter.Seq2[*event, *postal.Control] {
 
 // surveyDrop looks at how the drop that has just been announced will go.
 func (r *matchReplay) surveyDrop() {
-	r.recovering, r.nextLeaver = false, nil
+	r.recovering = false
+	r.nextLeaver = nil
 	for _, message := range r.restOfDrop() {
 		switch message.Type {
 		case postal.InputReq, postal.InputData:
 			r.recovering = true
 		case postal.Dropped:
-			if r.nextLeaver = r.present[message.ID%postal.MaxPlayers]; r.nextLeaver != nil {
+			r.nextLeaver = r.present[message.ID%postal.MaxPlayers]
+			if r.nextLeaver != nil {
 				return
 			}
 		case postal.StartRealm:
@@ -136,7 +141,8 @@ func (r *matchReplay) acknowledgeDrop(to *guest, told *postal.Control, e *event)
 	r.acked = true
 	ack := &postal.Control{Type: postal.DropAck, LastInput: told.Frame, Frame: told.Frame}
 	if told.Type == postal.InputReq {
-		ack.LastInput, ack.Frame = told.Frame-1, told.Frame-1
+		ack.LastInput = told.Frame - 1
+		ack.Frame = told.Frame - 1
 	} else if told.Type == postal.InputData && r.partial {
 		note(&r.session.Unchecked, "everything from INPUT_DATA on, which came from a player whose connection is not captured")
 		r.abrupt = true

@@ -35,7 +35,8 @@ type guest struct {
 
 func (r *matchReplay) newGuest(session *Session, address netip.AddrPort) *guest {
 	g := &guest{client: r.newClient(address.String(), session), replay: r, address: address, id: -1, sent: map[int64]*step{}}
-	g.client.receive, g.client.compare = g.receive, g.compare
+	g.client.receive = g.receive
+	g.client.compare = g.compare
 	if session != nil {
 		r.guests = append(r.guests, g)
 	}
@@ -47,13 +48,16 @@ func (g *guest) observe(e *event) {
 	case e.kind == closeEvent:
 		g.observeClose(e)
 	case !e.fromServer && leaves(message):
-		g.leavesAt, g.asksToLeave = min(g.leavesAt, e.at.Clock), !g.over
+		g.leavesAt = min(g.leavesAt, e.at.Clock)
+		g.asksToLeave = !g.over
 	case message.Type == postal.AbortGame, message.Type == postal.JoinDeny, message.Type == postal.Dropped && int(message.ID) == g.id:
-		g.leavesAt, g.over = min(g.leavesAt, e.at.Clock), true
+		g.leavesAt = min(g.leavesAt, e.at.Clock)
+		g.over = true
 	case message.Type == postal.LoginAccept && message.ID < postal.MaxPlayers:
 		g.id = int(message.ID)
 	case message.Type == postal.JoinReq:
-		g.look, g.name = *message, message.Name
+		g.look = *message
+		g.name = message.Name
 	case message.Type == postal.JoinAccept:
 		g.joins = true
 	}
@@ -128,7 +132,9 @@ func (g *guest) receive(data []byte) {
 			return
 		}
 		got := message{control.Type.Layout(), g.inbox[:size]}
-		if g.inbox, g.got[control.Type] = g.inbox[size:], true; g.learn(control) {
+		g.inbox = g.inbox[size:]
+		g.got[control.Type] = true
+		if g.learn(control) {
 			r.arrive(g.client, got)
 		}
 	}
@@ -136,12 +142,14 @@ func (g *guest) receive(data []byte) {
 
 // learn takes what the run needs from a message, and reports whether to compare it.
 func (g *guest) learn(told *postal.Control) bool {
-	r, targeted := g.replay, g.replay.options.targeted()
+	r := g.replay
+	targeted := g.replay.options.targeted()
 	switch told.Type {
 	case postal.LoginAccept:
 		if targeted && g.id >= 0 && told.ID < postal.MaxPlayers {
 			other := slices.Index(r.ids[:], int(told.ID))
-			r.ids[other], r.ids[g.id] = r.ids[g.id], int(told.ID)
+			r.ids[other] = r.ids[g.id]
+			r.ids[g.id] = int(told.ID)
 		}
 	case postal.JoinAccept:
 		if g != r.own && g.id >= 0 {
@@ -179,6 +187,7 @@ func (g *guest) bind() {
 		}
 		return
 	}
-	g.socket, r.sockets[g.id] = socket, g
+	g.socket = socket
+	r.sockets[g.id] = g
 	r.routes[machine.Path{Local: socket}] = &client{receive: func(data []byte) { r.hearHost(g, data) }}
 }

@@ -23,8 +23,12 @@ func (r *matchReplay) operate(e *event, taken string, act func(*lockstep.Host)) 
 // awaitOperator marks an answer that a target sends when its operator chooses.
 func (r *matchReplay) awaitOperator(a *answer, awaited *action) {
 	if r.options.targeted() && awaited != nil {
-		a.operator, a.floating = awaited, true
-		a.onMatch = func(message) { awaited.said, r.operated = true, max(r.operated, a.step.packet) }
+		a.operator = awaited
+		a.floating = true
+		a.onMatch = func(message) {
+			awaited.said = true
+			r.operated = max(r.operated, a.step.packet)
+		}
 	}
 }
 
@@ -91,7 +95,8 @@ func (r *matchReplay) explainOperator(g *guest, told *postal.Control, a *answer,
 }
 
 func (r *matchReplay) startGame(told *postal.Control, e *event) {
-	r.phase, r.lag = lockstep.Loading, int64(told.Lag)
+	r.phase = lockstep.Loading
+	r.lag = int64(told.Lag)
 	r.operate(e, "start", func(h *lockstep.Host) {
 		_ = h.StartGame(levelOf(told), int(told.Lag), time.Duration(told.MaxFrameMS)*time.Millisecond)
 	})

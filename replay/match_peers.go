@@ -45,7 +45,8 @@ func (r *matchReplay) surveyPeers() {
 	for _, sender := range r.member.Senders {
 		r.tracks[sender.ID].width = cmp.Or(postal.Width(sender.InputBits), postal.Wide)
 	}
-	if r.width = r.tracks[r.hostID].width; r.member.InputBits == 0 && len(r.member.Senders) > 1 {
+	r.width = r.tracks[r.hostID].width
+	if r.member.InputBits == 0 && len(r.member.Senders) > 1 {
 		note(&r.session.KnownBugs, "32- and 64-bit builds misread each other's inputs; they are passed on as they were meant")
 	}
 	for _, link := range r.member.Links {
@@ -65,13 +66,15 @@ func (r *matchReplay) scriptDatagram(e *event) {
 	if e.from == r.hostID || e.to != t.feed || r.own == nil || r.ended {
 		return
 	}
-	if r.seenFrame = max(r.seenFrame, e.frame); r.present[e.from] == nil {
+	r.seenFrame = max(r.seenFrame, e.frame)
+	if r.present[e.from] == nil {
 		return
 	}
 	r.limitLead(e)
 	r.do(e, nil, func() {
 		if datagram := t.decode(e); datagram != nil {
-			t.injected, t.lastID = max(t.injected, e.frame+int64(len(datagram.Entries))), datagram.ID
+			t.injected = max(t.injected, e.frame+int64(len(datagram.Entries)))
+			t.lastID = datagram.ID
 			r.inject(e.from, datagram, e.frame, true)
 		}
 	})
@@ -130,7 +133,8 @@ func (r *matchReplay) reserve() error {
 
 // inject sends a datagram to the host's player, never to a recorded address.
 func (r *matchReplay) inject(from int, datagram *postal.Peer, first int64, impaired bool) {
-	g, t := r.sockets[from], &r.tracks[from]
+	g := r.sockets[from]
+	t := &r.tracks[from]
 	// A target would misread inputs of another width, so it must show its own first.
 	if g == nil || r.host == nil && r.targetWidth == 0 {
 		return
@@ -138,7 +142,8 @@ func (r *matchReplay) inject(from int, datagram *postal.Peer, first int64, impai
 	if t.lastFed < first+int64(len(datagram.Entries)) {
 		datagram.Entries = datagram.Entries[:max(t.lastFed+1-first, 0)]
 	}
-	datagram.Sender, datagram.Width = uint8(r.ids[from]), cmp.Or(r.targetWidth, r.width)
+	datagram.Sender = uint8(r.ids[from])
+	datagram.Width = cmp.Or(r.targetWidth, r.width)
 	host := r.engine.server.Addr()
 	if r.host != nil {
 		host = r.own.path.Local.Addr()

@@ -127,13 +127,15 @@ func (r *matchReplay) scriptGuest(g *guest, e *event) {
 	case sent.Type == postal.BadRealm:
 		r.owe(postal.AbortGame, "", nil)
 	case leaves(sent):
-		if r.beforeLeave(g, e); r.abrupt {
+		r.beforeLeave(g, e)
+		if r.abrupt {
 			return
 		}
 	case g == r.own && (sent.Type == postal.DropAck || sent.Type == postal.InputData):
 		return // the built-in player works these out
 	case sent.Type == postal.DropAck:
-		if r.queueNextLeaver(e); g == r.nextLeaver && !r.recovering {
+		r.queueNextLeaver(e)
+		if g == r.nextLeaver && !r.recovering {
 			return // the built-in player is quick, so this could end the drop too soon
 		}
 	case sent.Type == postal.InputData:
@@ -143,7 +145,8 @@ func (r *matchReplay) scriptGuest(g *guest, e *event) {
 		return
 	}
 	sending := r.do(e, g.client, func() { g.sendRecorded(e) })
-	if g.sent[e.at.Packet] = sending; sent.Type == postal.ReadyRealm || sent.Type == postal.DropAck {
+	g.sent[e.at.Packet] = sending
+	if sent.Type == postal.ReadyRealm || sent.Type == postal.DropAck {
 		r.lastReady = sending
 	}
 }
@@ -154,7 +157,8 @@ func (r *matchReplay) scriptClose(g *guest, e *event) {
 	if g.closed {
 		return
 	}
-	if g.closed = true; r.isPresent(g) && !g.leaving && r.phase != lockstep.Ended {
+	g.closed = true
+	if r.isPresent(g) && !g.leaving && r.phase != lockstep.Ended {
 		note(&r.session.KnownBugs, "a closed connection goes unnoticed, so "+g.name+"'s close is held back until the drop")
 		r.do(e, nil, func() { g.lenient = true })
 		g.held = true

@@ -39,8 +39,13 @@ func (r *matchReplay) noteHost() {
 // standIn joins a player whom the capture knows only from JOINED.
 func (r *matchReplay) standIn(joined *postal.Control, e *event) {
 	g := r.newGuest(nil, netip.AddrPortFrom(joined.Address.Addr(), 0))
-	g.id, g.joins, g.look, g.name = int(joined.ID)%postal.MaxPlayers, true, *joined, joined.Name
-	if r.present[g.id], r.kicked[g.id] = g, nil; g.id == r.hostID && r.own == nil {
+	g.id = int(joined.ID) % postal.MaxPlayers
+	g.joins = true
+	g.look = *joined
+	g.name = joined.Name
+	r.present[g.id] = g
+	r.kicked[g.id] = nil
+	if g.id == r.hostID && r.own == nil {
 		r.own = g
 	} else {
 		note(&r.session.StandIns, g.name)
@@ -77,7 +82,8 @@ func (r *matchReplay) connect(g *guest, e *event) {
 	for id := 0; id < g.id && r.partial; id++ {
 		if !r.occupied[id] {
 			holder := r.newGuest(nil, netip.AddrPort{})
-			holder.name, r.holders = "an unknown player", append(r.holders, holder)
+			holder.name = "an unknown player"
+			r.holders = append(r.holders, holder)
 			r.add(e, nil, &step{act: holder.dial})
 			r.logIn(holder, e)
 		}
@@ -90,7 +96,9 @@ func (r *matchReplay) connect(g *guest, e *event) {
 	}
 	dialing := r.add(e, g.client, &step{act: g.dial})
 	if r.lastClose != nil && r.options.realTime() {
-		dialing.after, dialing.gap, r.lastClose = r.lastClose, settle, nil
+		dialing.after = r.lastClose
+		dialing.gap = settle
+		r.lastClose = nil
 	}
 }
 
@@ -124,7 +132,8 @@ func (r *matchReplay) beforeJoin(g *guest, e *event) {
 		// The newcomer's own JOINED comes first.
 		r.rebuildLobby(g, answers[min(2, len(answers)):], e)
 	}
-	r.present[g.id], r.kicked[g.id] = g, nil
+	r.present[g.id] = g
+	r.kicked[g.id] = nil
 }
 
 // rebuildLobby takes the others' JOINEDs, which come in ascending order, and the

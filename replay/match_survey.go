@@ -47,7 +47,8 @@ func (r *matchReplay) survey(events []*event) {
 	for i, e := range events {
 		following := soonAfter(e, events[i+1:])
 		if g := r.conns[e]; g != nil && !e.fromServer {
-			e.reply, e.overtaker = r.effectOf(g, e, following), overtakingDrop(g, e, following)
+			e.reply = r.effectOf(g, e, following)
+			e.overtaker = overtakingDrop(g, e, following)
 		} else if e.name() == "BROWSE" {
 			e.reply = firstOf(following, func(later *event) bool { return later.request == e.at.Packet })
 		}

@@ -39,10 +39,13 @@ func (r *matchReplay) covered(limit int64) int64 {
 // bringTo waits until the host's player has run some frames. It first supplies
 // what was lost on the way, or had not passed the capture point yet.
 func (r *matchReplay) bringTo(frames int64, e *event) {
-	frames, present := r.covered(frames), r.present
+	frames = r.covered(frames)
+	present := r.present
 	r.do(e, nil, func() {
 		for id, g := range present {
-			if t, frame := &r.tracks[id], r.host.Player().Frame(); g != nil && g != r.own && frame < frames {
+			t := &r.tracks[id]
+			frame := r.host.Player().Frame()
+			if g != nil && g != r.own && frame < frames {
 				t.injected = max(t.injected, frames)
 				r.supply(id, frame, frames, false)
 			}
@@ -63,7 +66,8 @@ func (r *matchReplay) passSync(e *event) {
 }
 
 func (r *matchReplay) syncBeforeHalt(halt postal.Seq, e *event) {
-	if r.halt = new(halt.Unwrap(r.seenFrame)); r.syncing() {
+	r.halt = new(halt.Unwrap(r.seenFrame))
+	if r.syncing() {
 		r.syncs = append(r.syncs, *r.halt-r.lag-2)
 		r.bringTo(*r.halt-r.lag-2, e)
 	}
@@ -101,17 +105,23 @@ func (r *matchReplay) syncBeforeDrop(leaver *guest, e *event) {
 // DROP_ACK, or else from what the server concluded.
 func (r *matchReplay) dropFrames(t *track, leaver int, begun bool) (frames int64, known bool) {
 	for e, message := range r.restOfDrop() {
-		frame, about := message.Frame.Unwrap(r.seenFrame), int(message.ID) == leaver
+		frame := message.Frame.Unwrap(r.seenFrame)
+		about := int(message.ID) == leaver
 		switch {
 		case message.Type == postal.Dropped && about:
 			begun = true
 		case !begun:
 		case message.Type == postal.DropAck && r.conns[e] == r.own && !known:
-			frames, known, t.lastFed = frame+1, true, message.LastInput.Unwrap(r.seenFrame)
+			frames = frame + 1
+			known = true
+			t.lastFed = message.LastInput.Unwrap(r.seenFrame)
 		case message.Type == postal.InputReq && about && !known:
-			frames, known, t.lastFed = frame, true, frame-1
+			frames = frame
+			known = true
+			t.lastFed = frame - 1
 		case message.Type == postal.InputMark && about:
-			if t.mark = frame; !known {
+			t.mark = frame
+			if !known {
 				frames = frame + 1
 			}
 			return frames, true

@@ -42,7 +42,8 @@ func (t *track) add(e *event) {
 		return
 	}
 	for i, entry := range datagram.Entries {
-		frame, size := e.frame+int64(i), int64(len(t.entries))
+		frame := e.frame + int64(i)
+		size := int64(len(t.entries))
 		if frame >= 0 && frame < size+maxFrameJump && !t.has(frame) {
 			t.entries = append(t.entries, make([]recordedEntry, max(frame+1-size, 0))...)
 			t.entries[frame] = recordedEntry{entry, e.at.Packet}

@@ -49,14 +49,17 @@ func (e *engine) runVirtual(ctx context.Context, tap func(machine.Event)) error 
 func (e *engine) runOnSockets(ctx context.Context, tap func(machine.Event)) error {
 	network := machine.NewSockets(ctx)
 	defer network.Stop()
-	network.Tap, network.Spin = tap, spin
+	network.Tap = tap
+	network.Spin = spin
 	if err := e.join(network.Add, netip.AddrPortFrom(loopback, 0)); err != nil {
 		return err
 	}
 	err := network.Wait(ctx, func() bool { return e.done })
 	network.Do(func() {
 		// Closing the sockets is no part of the recording.
-		e.done, network.Tap, err = true, nil, cmp.Or(e.err, err)
+		e.done = true
+		network.Tap = nil
+		err = cmp.Or(e.err, err)
 		e.result.Replayed += network.Now().Seconds()
 	})
 	return err
@@ -64,7 +67,8 @@ func (e *engine) runOnSockets(ctx context.Context, tap func(machine.Event)) erro
 
 // join starts the built-in server, unless there is a target, and then the engine.
 func (e *engine) join(add func(machine.Machine) error, listen netip.AddrPort) error {
-	if e.server = e.options.Target; !e.options.targeted() {
+	e.server = e.options.Target
+	if !e.options.targeted() {
 		server, address := e.game.server(listen)
 		if e.options.wrap != nil {
 			server = e.options.wrap(server)
@@ -79,7 +83,9 @@ func (e *engine) join(add func(machine.Machine) error, listen netip.AddrPort) er
 
 // Start implements machine.Machine.
 func (e *engine) Start(net machine.Network) error {
-	e.net, e.started, e.reached = net, net.Now(), net.Now()
+	e.net = net
+	e.started = net.Now()
+	e.reached = net.Now()
 	return e.game.reserve()
 }
 
@@ -89,7 +95,8 @@ func (e *engine) Opened(machine.Path) {}
 // Received implements machine.Machine.
 func (e *engine) Received(path machine.Path, data []byte) {
 	if c := cmp.Or(e.routes[path], e.routes[machine.Path{Local: path.Local}]); c != nil && !e.done {
-		e.found, e.answered = true, true
+		e.found = true
+		e.answered = true
 		c.receive(data)
 		e.Tick()
 	}
@@ -117,8 +124,11 @@ func (e *engine) dial(c *client, tcp bool, recorded, to netip.AddrPort) (err err
 	if !e.options.realTime() && recorded.Addr().Is4() == to.Addr().Is4() {
 		want.Local = recorded
 	}
-	if c.path, err = e.net.Dial(want); err == nil {
-		c.open, e.routes[c.path], e.found = true, c, e.found || tcp
+	c.path, err = e.net.Dial(want)
+	if err == nil {
+		c.open = true
+		e.routes[c.path] = c
+		e.found = e.found || tcp
 	} else if e.found {
 		e.missAll(c, err.Error())
 	} else {

@@ -76,7 +76,8 @@ func (o *Options) targeted() bool { return o.Target.IsValid() }
 func (o *Options) realTime() bool { return o.Sockets || o.targeted() }
 
 func (o *Options) fillDefaults() {
-	if o.Speed = cmp.Or(o.Speed, 1); !o.realTime() {
+	o.Speed = cmp.Or(o.Speed, 1)
+	if !o.realTime() {
 		o.Speed = 1
 	}
 	o.Tolerance = cmp.Or(o.Tolerance, DefaultTolerance)

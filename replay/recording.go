@@ -89,7 +89,8 @@ func load(ctx context.Context, source capture.Source) (*recording, error) {
 	analyzer := dissector.NewAnalyzer(dissector.Options{
 		OnMessage: r.addMessage, OnConnection: r.addConnection, OnPacket: r.claim, OnFinding: r.addGarbage,
 		OnMap: func(session int, transfer report.Transfer, data []byte) {
-			r.maps[session], r.size = append(r.maps[session], recordedMap{transfer, data}), r.size+len(data)
+			r.maps[session] = append(r.maps[session], recordedMap{transfer, data})
+			r.size = r.size + len(data)
 		},
 	})
 	var clock capture.Clock
@@ -97,7 +98,8 @@ func load(ctx context.Context, source capture.Source) (*recording, error) {
 		for i := range batch.Packets {
 			clock.Advance(batch.Packets[i].Number, batch.Packets[i].Time)
 			if number := batch.Packets[i].Number; batch.Segments[i].Missing > 0 {
-				r.sliced[number], r.size = true, r.size+16
+				r.sliced[number] = true
+				r.size = r.size + 16
 			} else if batch.Packets[i].Dropped > 0 {
 				r.drops = append(r.drops, number)
 			}
@@ -110,12 +112,14 @@ func load(ctx context.Context, source capture.Source) (*recording, error) {
 		}
 		r.batch = batch
 		analyzer.Add(batch)
-		if r.batch = nil; r.size > maxRecording {
+		r.batch = nil
+		if r.size > maxRecording {
 			return fmt.Errorf("the game traffic takes more than %d MiB; cut out a session with playtap cut", maxRecording>>20)
 		}
 		return nil
 	})
-	r.report, r.end = analyzer.Finish(), clock.Now.Clock
+	r.report = analyzer.Finish()
+	r.end = clock.Now.Clock
 	return r, err
 }
 
@@ -135,7 +139,8 @@ func (r *recording) addMessage(m *dissector.Message) {
 	}
 	r.size += eventSize + len(e.data)
 	if m.Layout.Name == "BROWSE" {
-		e.session, r.browses[m.At.Packet] = 0, e
+		e.session = 0
+		r.browses[m.At.Packet] = e
 		return
 	}
 	r.addBrowse(m.Session, m.Request)
@@ -156,7 +161,8 @@ func (r *recording) addConnection(c dissector.Connection) {
 	if c.Closed {
 		e.kind = closeEvent
 	}
-	r.events[c.Session], r.size = append(r.events[c.Session], e), r.size+eventSize
+	r.events[c.Session] = append(r.events[c.Session], e)
+	r.size = r.size + eventSize
 }
 
 // addGarbage keeps a packet that holds no valid OpenCity frame. Which end sent it

@@ -136,7 +136,9 @@ func newResult(analysis *report.Report, options *Options) *Result {
 
 func (l *Lateness) add(ms float64) {
 	l.Steps++
-	l.MeanMS, l.MaxMS, l.LastMS = l.MeanMS+(ms-l.MeanMS)/float64(l.Steps), max(l.MaxMS, ms), ms
+	l.MeanMS = l.MeanMS + (ms-l.MeanMS)/float64(l.Steps)
+	l.MaxMS = max(l.MaxMS, ms)
+	l.LastMS = ms
 }
 
 // note adds a remark to a list, once.

@@ -96,8 +96,11 @@ func (s *script) newClient(name string, session *Session) *client {
 }
 
 func (s *script) add(e *event, c *client, next *step) *step {
-	next.at, next.packet, next.client = e.at.Clock, e.at.Packet, c
-	if s.steps = append(s.steps, next); c != nil {
+	next.at = e.at.Clock
+	next.packet = e.at.Packet
+	next.client = c
+	s.steps = append(s.steps, next)
+	if c != nil {
 		c.steps = append(c.steps, next)
 	}
 	if c != nil && next.answer == nil {
@@ -112,7 +115,9 @@ func (s *script) do(e *event, c *client, act func()) *step {
 }
 
 func (s *script) expect(e *event, c *client, a *answer) *answer {
-	if a.step, a.behind = s.add(e, c, &step{answer: a}), s.lastAction; a.floating {
+	a.step = s.add(e, c, &step{answer: a})
+	a.behind = s.lastAction
+	if a.floating {
 		c.floating[a.name()] = append(c.floating[a.name()], a)
 	} else {
 		c.expected = append(c.expected, a)

@@ -26,8 +26,10 @@ func (l *trafficLog) tap(e *engine) func(machine.Event) {
 		offset = l.end
 	}
 	return func(event machine.Event) {
-		event.Time, event.Data = event.Time+offset, slices.Clone(event.Data)
-		l.events, l.end = append(l.events, event), max(l.end, event.Time)
+		event.Time = event.Time + offset
+		event.Data = slices.Clone(event.Data)
+		l.events = append(l.events, event)
+		l.end = max(l.end, event.Time)
 	}
 }
 
