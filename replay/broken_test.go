@@ -9,6 +9,7 @@ import (
 
 	"playtap/dissector/opencity"
 	"playtap/dissector/postal"
+	"playtap/replay/internal/script"
 	"playtap/replay/machine"
 )
 
@@ -16,8 +17,8 @@ import (
 type broken struct {
 	machine.Machine
 	machine.Network
-	filter func(b *broken, path machine.Path, data []byte)
-	impairer
+	filter  func(b *broken, path machine.Path, data []byte)
+	delayed script.Delayed
 }
 
 func breaking(filter func(b *broken, path machine.Path, data []byte)) Options {
@@ -38,15 +39,15 @@ func (b *broken) Start(net machine.Network) error {
 	return b.Machine.Start(filtered{net, b})
 }
 
-func (b *broken) Deadline() time.Duration { return min(b.Machine.Deadline(), b.nextDelayed()) }
+func (b *broken) Deadline() time.Duration { return min(b.Machine.Deadline(), b.delayed.Next()) }
 
 func (b *broken) Tick() {
-	b.sendDelayed(b.Now())
+	b.delayed.SendDue(b.Now())
 	b.Machine.Tick()
 }
 
 func (b *broken) sendAfter(delay time.Duration, path machine.Path, data []byte) {
-	b.later(b.Now()+delay, func() { b.Send(path, data) })
+	b.delayed.Add(b.Now()+delay, func() { b.Send(path, data) })
 }
 
 func isCommand(data []byte, command string) bool { return bytes.HasPrefix(data, []byte(command)) }

@@ -26,9 +26,9 @@ func FuzzChangedRecording(f *testing.F) {
 		postal/rare postal/version postal/drop3 postal/drop3-inputreq postal/clean4-oneside postal/mixed2`) {
 		add(recorded(f, name))
 	}
-	add(improvisedCity(f, 1))
-	add(improvisedMatch(f, 8))
-	add(improvisedMatch(f, 8).views(f)["10.0.0.3"])
+	add(improvisedOpenCity(f, 1))
+	add(improvisedPostal(f, 8))
+	add(improvisedPostal(f, 8).views(f)["10.0.0.3"])
 	random := rand.NewChaCha8([32]byte{})
 	for which := range 3 * len(tapes) {
 		edits := make([]byte, 12)

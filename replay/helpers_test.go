@@ -13,11 +13,22 @@ import (
 
 	"playtap/capture"
 	"playtap/dissector"
+	"playtap/dissector/opencity"
 	"playtap/dissector/report"
 	"playtap/internal/capturetest"
+	"playtap/replay/internal/script"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+var loopback = script.Loopback
+
+// decodeFrame is for bytes that are known to be a frame.
+func decodeFrame(data []byte) *opencity.Frame {
+	frame := new(opencity.Frame)
+	_ = frame.Decode(data)
+	return frame
+}
 
 // tape is a capture in memory.
 type tape []capture.Packet

@@ -12,6 +12,7 @@ import (
 
 	"playtap/dissector/opencity"
 	"playtap/dissector/report"
+	"playtap/replay/internal/script"
 	"playtap/replay/machine"
 	"playtap/replay/zen"
 )
@@ -61,6 +62,16 @@ type Options struct {
 	wrap func(machine.Machine) machine.Machine
 }
 
+// Impairment is what happens to the datagrams that a replay injects. The same
+// Seed gives the same fate to the same datagrams. TCP and POSTAL's discovery are
+// left alone.
+type Impairment struct {
+	Loss   float64 // the share that is dropped, from 0 to 1
+	Delay  time.Duration
+	Jitter time.Duration // a further delay, uniform up to this
+	Seed   uint64
+}
+
 // ServerSettings override the built-in server's. Zero values leave them as the
 // recording suggests.
 type ServerSettings struct {
@@ -72,21 +83,32 @@ type ServerSettings struct {
 	HostName    string // POSTAL
 }
 
-func (o *Options) targeted() bool { return o.Target.IsValid() }
-func (o *Options) realTime() bool { return o.Sockets || o.targeted() }
-
-func (o *Options) fillDefaults() {
-	o.Speed = cmp.Or(o.Speed, 1)
-	if !o.realTime() {
-		o.Speed = 1
+// forScript fills in the defaults.
+func (o *Options) forScript() *script.Options {
+	options := &script.Options{
+		Target:          o.Target,
+		Sockets:         o.Sockets,
+		Only:            o.Only,
+		Speed:           cmp.Or(o.Speed, 1),
+		Timeout:         cmp.Or(o.Timeout, DefaultTimeout),
+		OperatorTimeout: cmp.Or(o.Timeout, DefaultOperatorTimeout),
+		Tolerance:       cmp.Or(o.Tolerance, DefaultTolerance),
+		Ignore:          o.Ignore,
+		Impair:          script.Impairment(o.Impair),
+		Write:           o.Write,
+		OnWait:          o.OnWait,
+		Wrap:            o.wrap,
 	}
-	o.Tolerance = cmp.Or(o.Tolerance, DefaultTolerance)
+	if !options.RealTime() {
+		options.Speed = 1 // a virtual clock takes no time at any speed
+	}
+	return options
 }
 
 // Validate reports the error that Run would give for the options.
 func (o *Options) Validate() error {
 	switch {
-	case !slices.Contains([]report.Protocol{"", report.ProtocolOpenCity, report.ProtocolLegacy, report.ProtocolPostal}, o.Only):
+	case o.Only != "" && !games(o.Server).Speaks(o.Only):
 		return fmt.Errorf("there is no protocol %q", o.Only)
 	case o.Target.IsValid() && o.Target.Port() == 0:
 		return errors.New("the target needs a port")
@@ -100,4 +122,17 @@ func (o *Options) Validate() error {
 		return errors.New("the loss must be between 0 and 100%")
 	}
 	return checkIgnored(o.Ignore)
+}
+
+// Fields lists the names that [Options.Ignore] takes. The protocol's prefix may
+// be left out.
+func Fields() []string { return games(ServerSettings{}).Fields() }
+
+func checkIgnored(ignore []string) error {
+	for _, name := range ignore {
+		if !slices.ContainsFunc(Fields(), func(known string) bool { return script.Names(name, known) }) {
+			return fmt.Errorf("there is no field %q to ignore; use the name that a difference shows", name)
+		}
+	}
+	return nil
 }

@@ -126,7 +126,7 @@ func checkBaseline(t *testing.T, packets tape, options Options, exceptions map[u
 	}
 	baseline := tapeOf(t, written.Bytes())
 	known := warnings(packets.analyze(t, dissector.Options{}))
-	if options.realTime() {
+	if options.forScript().RealTime() {
 		known = append(known, report.LockstepStall) // a busy machine can cause one
 	}
 	for _, code := range warnings(baseline.analyze(t, dissector.Options{})) {

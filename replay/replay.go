@@ -8,17 +8,14 @@
 package replay
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"time"
 
 	"playtap/capture"
+	"playtap/replay/internal/script"
 )
 
 // ErrUnreachable is wrapped by the error for a target that nothing listens at.
-var ErrUnreachable = errors.New("the target is unreachable")
+var ErrUnreachable = script.ErrUnreachable
 
 // File replays a capture file.
 func File(ctx context.Context, path string, options Options) (*Result, error) {
@@ -41,29 +38,9 @@ func Run(ctx context.Context, source capture.Source, options Options) (*Result, 
 	if err := options.Validate(); err != nil {
 		return nil, err
 	}
-	options.fillDefaults()
-	recorded, err := load(ctx, source)
-	if err != nil {
+	run, err := script.Run(ctx, source, games(options.Server), options.forScript())
+	if run == nil {
 		return nil, err
 	}
-	result := newResult(recorded.report, &options)
-	var traffic trafficLog
-	answered := false
-	for _, group := range recorded.groups(result, &options) {
-		e := newEngine(&options, result, group)
-		if ctx.Err() == nil {
-			err = e.run(ctx, traffic.tap(e))
-		}
-		e.conclude()
-		answered = answered || e.answered
-		if err != nil && ctx.Err() == nil {
-			return nil, err
-		}
-	}
-	if options.Write != nil && answered {
-		if err := traffic.write(options.Write, *cmp.Or(recorded.report.Start, new(time.Unix(0, 0)))); err != nil {
-			return result, fmt.Errorf("writing the replayed traffic: %w", err)
-		}
-	}
-	return result, ctx.Err()
+	return newResult(run, &options), err
 }

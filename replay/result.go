@@ -2,13 +2,10 @@ package replay
 
 import (
 	"fmt"
-	"slices"
 
 	"playtap/dissector/report"
+	"playtap/replay/internal/script"
 )
-
-// maxDifferences bounds those that are kept per session.
-const maxDifferences = 100
 
 // Result is the outcome for one capture, and also its JSON form.
 type Result struct {
@@ -35,6 +32,13 @@ type Lateness struct {
 	LastMS float64 `json:"last_ms"`
 }
 
+// Impaired counts the datagrams that an [Impairment] applied to.
+type Impaired struct {
+	Datagrams int    `json:"datagrams"`
+	Dropped   int    `json:"dropped"`
+	Seed      uint64 `json:"seed"`
+}
+
 // Verdict is the outcome for one session.
 type Verdict string
 
@@ -55,7 +59,7 @@ type Session struct {
 	Verdict  Verdict         `json:"verdict"`
 	Reason   string          `json:"reason,omitempty"` // why it was skipped or diverged
 	Compared int             `json:"compared"`         // answers
-	// Frames counts those that the built-in POSTAL player ran on the recorded inputs.
+	// Frames counts those that the built-in server's player ran on the recorded inputs.
 	Frames      int64        `json:"frames,omitempty"`
 	Differences []Difference `json:"differences"`
 	// Exchange is what passed on the connection up to the first difference.
@@ -72,11 +76,11 @@ type Kind string
 
 // The kinds.
 const (
-	Different Kind = "different"
-	Missing   Kind = "missing"
-	Extra     Kind = "extra"
-	Late      Kind = "late"
-	Early     Kind = "early"
+	Different = Kind(script.Different)
+	Missing   = Kind(script.Missing)
+	Extra     = Kind(script.Extra)
+	Late      = Kind(script.Late)
+	Early     = Kind(script.Early)
 )
 
 // Difference is one way in which the server did not answer as recorded.
@@ -112,38 +116,57 @@ func (r *Result) Count(verdict Verdict) (n int) {
 	return n
 }
 
-func newResult(analysis *report.Report, options *Options) *Result {
-	result := &Result{Schema: report.Schema, Against: "virtual", Findings: analysis.Findings, Sessions: []*Session{}}
-	if options.targeted() {
+func newResult(run *script.Result, options *Options) *Result {
+	result := &Result{
+		Schema:   report.Schema,
+		Against:  "virtual",
+		Replayed: run.Replayed,
+		Lateness: (*Lateness)(run.Lateness),
+		Impaired: (*Impaired)(run.Impaired),
+		Findings: run.Analysis.Findings,
+		Sessions: []*Session{},
+	}
+	if options.Target.IsValid() {
 		result.Against = options.Target.String()
 	} else if options.Sockets {
 		result.Against = "sockets"
 	}
-	if i := options.Impair; i.Loss > 0 || i.Delay > 0 || i.Jitter > 0 {
-		result.Impaired = &Impaired{Seed: i.Seed}
-	}
-	for _, s := range analysis.Sessions {
-		session := &Session{Number: s.Number, Protocol: s.Protocol, Server: s.Server, Verdict: Skipped, Differences: []Difference{}}
-		if s.OpenCity != nil {
-			session.Client = s.Client
-		} else {
-			session.HostName = s.HostName
-		}
-		result.Sessions = append(result.Sessions, session)
+	for i, recorded := range run.Analysis.Sessions {
+		result.Sessions = append(result.Sessions, newSession(recorded, run.Outcomes[i]))
 	}
 	return result
 }
 
-func (l *Lateness) add(ms float64) {
-	l.Steps++
-	l.MeanMS = l.MeanMS + (ms-l.MeanMS)/float64(l.Steps)
-	l.MaxMS = max(l.MaxMS, ms)
-	l.LastMS = ms
-}
-
-// note adds a remark to a list, once.
-func note(list *[]string, remark string) {
-	if len(*list) < maxDifferences && !slices.Contains(*list, remark) {
-		*list = append(*list, remark)
+func newSession(recorded *report.Session, outcome *script.Outcome) *Session {
+	s := &Session{
+		Number:      recorded.Number,
+		Protocol:    recorded.Protocol,
+		Client:      outcome.Client,
+		Server:      recorded.Server,
+		HostName:    outcome.HostName,
+		Compared:    outcome.Compared,
+		Frames:      outcome.Frames,
+		Differences: []Difference{},
+		Exchange:    outcome.Exchange,
+		Taken:       outcome.Taken,
+		StandIns:    outcome.StandIns,
+		KnownBugs:   outcome.KnownBugs,
+		Unchecked:   outcome.Unchecked,
 	}
+	for _, d := range outcome.Differences {
+		s.Differences = append(s.Differences, Difference{
+			Kind: Kind(d.Kind), Packet: d.Packet, To: d.To, Message: d.Message, Field: d.Field, Want: d.Want, Got: d.Got,
+		})
+	}
+	switch {
+	case len(s.Differences) > 0:
+		s.Verdict = Diverged
+		s.Reason = s.Differences[0].String()
+	case outcome.Undecided != "":
+		s.Verdict = Skipped
+		s.Reason = outcome.Undecided
+	default:
+		s.Verdict = Match
+	}
+	return s
 }

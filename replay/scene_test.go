@@ -226,7 +226,7 @@ func (m *matchScene) improvise() {
 	}
 }
 
-func improvisedMatch(tb testing.TB, seed uint64) tape {
+func improvisedPostal(tb testing.TB, seed uint64) tape {
 	m := newMatch(tb, seed, time.Duration(seed%3)*15*time.Millisecond)
 	m.join(1 + m.random.IntN(5))
 	for range m.random.IntN(4) {

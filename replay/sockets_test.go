@@ -18,6 +18,7 @@ import (
 	"playtap/dissector"
 	"playtap/dissector/postal"
 	"playtap/dissector/report"
+	"playtap/replay/internal/opencityscript"
 	"playtap/replay/lockstep"
 	"playtap/replay/machine"
 	"playtap/replay/zen"
@@ -54,7 +55,7 @@ func TestImprovisedMatchesOnSockets(t *testing.T) {
 	}
 	inParallel(t, names, func(t *testing.T, name string) {
 		seed, _ := strconv.ParseUint(name, 10, 64)
-		packets := improvisedMatch(t, seed)
+		packets := improvisedPostal(t, seed)
 		for _, view := range []tape{packets, packets.views(t)["10.0.0.2"]} {
 			wantVerdicts(t, view.replay(t, Options{Sockets: true, Speed: MaxSpeed}), nil)
 		}
@@ -68,7 +69,7 @@ func TestPace(t *testing.T) {
 	if wantVerdicts(t, result, nil); result.Replayed < length/4 || result.Lateness == nil || result.Lateness.MeanMS < 0 {
 		t.Errorf("replayed %.2f s in %.2f s, with the lateness %+v", length, result.Replayed, result.Lateness)
 	}
-	if !slices.Contains(result.Sessions[0].Unchecked, timersUnchecked) {
+	if !slices.Contains(result.Sessions[0].Unchecked, opencityscript.TimersUnchecked) {
 		t.Errorf("only %q went unchecked", result.Sessions[0].Unchecked)
 	}
 }

@@ -10,6 +10,11 @@ import (
 
 const setupInterval = 2 * time.Second
 
+// HaltMargin is how many frames [Host.NextLevel] adds to the host's frame and the
+// lag. Nobody can run a frame without the host's input, which is sent the lag
+// ahead, so nobody has passed the halt frame yet.
+const HaltMargin = 2
+
 // Member is a player who has joined.
 type Member struct {
 	ID      int
@@ -64,7 +69,7 @@ func (h *Host) NextLevel() error {
 	if h.phase != Playing || h.drop != nil {
 		return ErrPhase
 	}
-	halt := h.player.frame + h.player.lag + 2
+	halt := h.player.frame + h.player.lag + HaltMargin
 	// The host's player must not run ahead of its own copy of the message.
 	h.player.setHalt(halt)
 	h.log.Info("level ends", "halt_frame", halt)

@@ -181,7 +181,7 @@ func (p virtualPort) bind(tcp bool, address netip.AddrPort) (netip.AddrPort, err
 	return address, nil
 }
 
-// ephemeral leaves room after each port, since POSTAL uses the next 18 too.
+// ephemeral leaves room after each port, for a server that uses the next few too.
 func (v *Virtual) ephemeral(ip netip.Addr, taken func(netip.AddrPort) bool) (address netip.AddrPort) {
 	for range firstEphemeralPort {
 		v.lastPort = (v.lastPort + 23) % firstEphemeralPort

@@ -1,0 +1,55 @@
+// Package opencityscript turns the sessions of an OpenCity server into a script,
+// and sets up the built-in server as the recorded one was.
+package opencityscript
+
+import (
+	"slices"
+
+	"playtap/dissector/opencity"
+	"playtap/dissector/report"
+	"playtap/replay/internal/script"
+	"playtap/replay/zen"
+)
+
+// Game implements script.Game.
+type Game struct{ Settings Settings }
+
+// Settings override the built-in server's. Zero values leave them as the recording suggests.
+type Settings struct {
+	Capacity    int
+	MinVersion  opencity.Version
+	Mode        *zen.Mode
+	Map         []byte
+	Description string
+}
+
+// Traits implements script.Game.
+func (Game) Traits() script.Traits {
+	return script.Traits{
+		Protocols:     []report.Protocol{report.ProtocolOpenCity, report.ProtocolLegacy},
+		Layouts:       opencity.Layouts(),
+		DerivedFields: []string{"opencity.map", "opencity.byte_order", "opencity.framing"},
+		Label:         func(recorded *report.Session, outcome *script.Outcome) { outcome.Client = recorded.Client },
+		Load:          dropMapData,
+	}
+}
+
+// dropMapData keeps only the place and size of a map's piece, since the map is kept whole.
+func dropMapData(e *script.Event) {
+	if e.FromServer && e.Name() == "DAT" {
+		e.Size = int64(len(frameOf(e).Data))
+		e.Data = nil
+	}
+}
+
+// Obstacle implements script.Game.
+func (Game) Obstacle(m *script.Member, _ *script.Options) string {
+	fromClient := func(bad script.Garbage) bool { return bad.From.String() != m.Server }
+	switch {
+	case slices.ContainsFunc(m.Garbage, fromClient):
+		return "the client sent bytes that are no valid message"
+	case slices.ContainsFunc(m.Transfers, func(t report.Transfer) bool { return t.Upload }):
+		return "the server fetches a map from the client, which replay cannot make it do"
+	}
+	return ""
+}
