@@ -21,7 +21,9 @@ import (
 	"playtap/replay/zen"
 )
 
-type joinCityFlags struct {
+func init() { joinCommands = append(joinCommands, joinOpenCityCommand, joinLegacyCommand) }
+
+type joinOpenCityFlags struct {
 	config          zen.ClientConfig
 	mapFile, to     string
 	lines           []string
@@ -30,7 +32,7 @@ type joinCityFlags struct {
 }
 
 func joinOpenCityCommand() *cobra.Command {
-	flags := joinCityFlags{config: zen.ClientConfig{Version: opencity.ProtocolVersion}}
+	flags := joinOpenCityFlags{config: zen.ClientConfig{Version: opencity.ProtocolVersion}}
 	command := flags.command(&cobra.Command{
 		Use:   "opencity HOST:PORT",
 		Short: "Join a server of OpenCity's documented protocol",
@@ -51,12 +53,12 @@ answered. Broadcasts are spaced out to keep the rule of one a second.`,
 	set.BoolVar(&flags.config.Dialect.LittleEndian, "little-endian", false, "send little-endian integers")
 	set.BoolVar(&flags.config.Dialect.Padded, "padded", false, "pad each frame to 576 bytes")
 	set.BoolVar(&flags.config.Cooperating, "cooperate", false, "join to cooperate, not as a visitor")
-	set.Var((*cityVersion)(&flags.config.Version), "client-version", "the version to announce")
+	set.Var((*openCityVersion)(&flags.config.Version), "client-version", "the version to announce")
 	return command
 }
 
 func joinLegacyCommand() *cobra.Command {
-	flags := joinCityFlags{config: zen.ClientConfig{Legacy: true}}
+	flags := joinOpenCityFlags{config: zen.ClientConfig{Legacy: true}}
 	return flags.command(&cobra.Command{
 		Use:     "opencity-legacy HOST:PORT",
 		Short:   "Join a server as the released OpenCity game does",
@@ -66,7 +68,7 @@ func joinLegacyCommand() *cobra.Command {
 }
 
 // command adds what both protocols share.
-func (f *joinCityFlags) command(command *cobra.Command) *cobra.Command {
+func (f *joinOpenCityFlags) command(command *cobra.Command) *cobra.Command {
 	command.RunE = f.run
 	command.ValidArgsFunction = cobra.NoFileCompletions
 	command.Flags().DurationVar(&f.stay, "stay", 0, "stay this long before leaving, such as 30s")
@@ -74,7 +76,7 @@ func (f *joinCityFlags) command(command *cobra.Command) *cobra.Command {
 	return command
 }
 
-func (f *joinCityFlags) check(command *cobra.Command, args []string) error {
+func (f *joinOpenCityFlags) check(command *cobra.Command, args []string) error {
 	if len(args) != 1 {
 		return usageError(command, "name one server, as HOST:PORT")
 	} else if f.config.Timeout <= 0 || f.stay < 0 {
@@ -91,7 +93,7 @@ func (f *joinCityFlags) check(command *cobra.Command, args []string) error {
 	return nil
 }
 
-func (f *joinCityFlags) run(command *cobra.Command, args []string) error {
+func (f *joinOpenCityFlags) run(command *cobra.Command, args []string) error {
 	if err := f.check(command, args); err != nil {
 		return err
 	}
@@ -117,7 +119,7 @@ func (f *joinCityFlags) run(command *cobra.Command, args []string) error {
 
 // visit does the work while messages are printed, and then leaves. An interrupt is
 // a way to leave, unless the map is still missing.
-func (f *joinCityFlags) visit(ctx context.Context, client *zen.Client, to netip.AddrPort) error {
+func (f *joinOpenCityFlags) visit(ctx context.Context, client *zen.Client, to netip.AddrPort) error {
 	session, lose := context.WithCancelCause(ctx)
 	defer lose(nil)
 	if err := f.query(session, client); err != nil {
@@ -146,7 +148,7 @@ func (f *joinCityFlags) visit(ctx context.Context, client *zen.Client, to netip.
 	return err
 }
 
-func (f *joinCityFlags) leave(client *zen.Client) {
+func (f *joinOpenCityFlags) leave(client *zen.Client) {
 	if err := client.Close(); err != nil {
 		f.config.Log.Warn("left without the server's ACK", "error", err)
 	} else {
@@ -154,7 +156,7 @@ func (f *joinCityFlags) leave(client *zen.Client) {
 	}
 }
 
-func (f *joinCityFlags) query(ctx context.Context, client *zen.Client) error {
+func (f *joinOpenCityFlags) query(ctx context.Context, client *zen.Client) error {
 	if f.config.Legacy {
 		return nil
 	}
@@ -176,7 +178,7 @@ func (f *joinCityFlags) query(ctx context.Context, client *zen.Client) error {
 	return f.saveMap(city)
 }
 
-func (f *joinCityFlags) saveMap(city []byte) error {
+func (f *joinOpenCityFlags) saveMap(city []byte) error {
 	file, err := staged.Create(filepath.Dir(f.mapFile))
 	if err != nil {
 		return err
@@ -192,7 +194,7 @@ func (f *joinCityFlags) saveMap(city []byte) error {
 	return nil
 }
 
-func (f *joinCityFlags) talk(ctx context.Context, client *zen.Client, to netip.AddrPort) error {
+func (f *joinOpenCityFlags) talk(ctx context.Context, client *zen.Client, to netip.AddrPort) error {
 	say := func(line string) error {
 		if to.IsValid() {
 			return client.Send(to, line)

@@ -17,6 +17,8 @@ import (
 	"playtap/replay/machine"
 )
 
+func init() { joinCommands = append(joinCommands, joinPostalCommand) }
+
 const (
 	browseTime = 5 * time.Second
 	// leavePause lets the others run the frames that a leaving bot has run. If it

@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"playtap/cmd/playtap/internal/games"
 	"playtap/cmd/playtap/internal/input"
 	"playtap/cmd/playtap/internal/text"
 	"playtap/dissector/report"
@@ -137,7 +138,7 @@ func (f *replayFlags) conclude(totals text.Totals, style text.Style) error {
 	case totals.Diverged > 0:
 		return checkFailed
 	case totals.Matched == 0 && totals.Skipped == 0:
-		return errors.New("nothing to replay: no OpenCity or POSTAL session was found")
+		return fmt.Errorf("nothing to replay: no %s session was found", games.AnyName())
 	case totals.Matched == 0:
 		return errors.New("nothing to replay: every session was skipped")
 	}

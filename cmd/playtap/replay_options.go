@@ -1,23 +1,31 @@
 package main
 
 import (
-	"os"
+	"net/netip"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
-	"playtap/dissector/opencity"
+	"playtap/cmd/playtap/internal/games"
 	"playtap/dissector/report"
 	"playtap/replay"
-	"playtap/replay/zen"
 )
+
+// serverFlags has an entry from each game whose built-in server takes settings in
+// a replay. The game's own file adds it.
+var serverFlags []func(*pflag.FlagSet, *replay.ServerSettings) serverFlagCheck
+
+// serverFlagCheck checks the parsed flags, and completes the settings from them.
+type serverFlagCheck func(*cobra.Command) error
 
 // replayOptionFlags are those that become replay.Options.
 type replayOptionFlags struct {
 	replay.Options
 	target, speed, loss, only string
-	minVersion, mode, mapFile string
+	server                    *pflag.FlagSet // the settings of the built-in servers
+	checks                    []serverFlagCheck
 }
 
 func (f *replayOptionFlags) register(command *cobra.Command) {
@@ -32,35 +40,32 @@ func (f *replayOptionFlags) register(command *cobra.Command) {
 	cobra.CheckErr(command.RegisterFlagCompletionFunc("ignore", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 		return replay.Fields(), cobra.ShellCompDirectiveNoFileComp
 	}))
-	set.StringVar(&f.only, "only", "", "replay only `PROTOCOL`: opencity, opencity-legacy, postal")
+	set.StringVar(&f.only, "only", "", "replay only `PROTOCOL`: "+protocolNames())
 	set.StringVar(&f.loss, "loss", "0", "drop a `SHARE` of injected datagrams, as 5% or 0.05")
 	set.DurationVar(&f.Impair.Delay, "delay", 0, "delay injected datagrams")
 	set.DurationVar(&f.Impair.Jitter, "jitter", 0, "delay them further, by up to this")
 	set.Uint64Var(&f.Impair.Seed, "seed", 1, "the `N` that decides loss and jitter")
-	set.IntVar(&f.Server.Capacity, "capacity", 0, "built-in server: admit `N` OpenCity clients")
-	set.StringVar(&f.minVersion, "min-version", "", "built-in server: refuse clients below `A.B.C`")
-	set.StringVar(&f.mode, "mode", "", "built-in server: `MODE` cooperation or one-man-show")
-	set.StringVar(&f.mapFile, "map", "", "built-in server: serve `FILE` as the map")
-	set.StringVar(&f.Server.Description, "description", "", "built-in server: answer NFO with `TEXT`")
-	set.StringVar(&f.Server.HostName, "host-name", "", "built-in server: the POSTAL host's `NAME`")
+	f.server = pflag.NewFlagSet("built-in server", pflag.ContinueOnError)
+	f.server.SortFlags = false
+	for _, register := range serverFlags {
+		f.checks = append(f.checks, register(f.server, &f.Server))
+	}
+	set.AddFlagSet(f.server)
 }
 
 func (f *replayOptionFlags) options(command *cobra.Command) (replay.Options, error) {
-	options, err := f.Options, error(nil)
-	options.Only, options.OnWait = report.Protocol(f.only), func(what string) { warn("%s", what) }
+	var err error
+	options := f.Options
+	options.Only = report.Protocol(f.only)
+	options.OnWait = func(what string) { warn("%s", what) }
 	if f.target != "" {
-		if options.Target, err = resolveAddress(f.target, 0); err != nil {
+		options.Target, err = f.resolveTarget(command)
+		if err != nil {
 			return options, err
-		} else if options.Target.Port() == 0 {
-			return options, usageError(command, "--target needs a port, as in 127.0.0.1:48879")
-		}
-		for _, name := range []string{"sockets", "capacity", "min-version", "mode", "map", "description", "host-name"} {
-			if command.Flags().Changed(name) {
-				return options, usageError(command, "--%s is for the built-in server, and cannot go with --target", name)
-			}
 		}
 	}
-	if options.Speed, err = strconv.ParseFloat(strings.TrimSuffix(f.speed, "x"), 64); f.speed == "max" {
+	options.Speed, err = strconv.ParseFloat(strings.TrimSuffix(f.speed, "x"), 64)
+	if f.speed == "max" {
 		options.Speed = replay.MaxSpeed
 	} else if err != nil || !(options.Speed >= 0.001) {
 		return options, usageError(command, "--speed takes a number from 0.001 up, or max")
@@ -71,16 +76,49 @@ func (f *replayOptionFlags) options(command *cobra.Command) (replay.Options, err
 	if command.Flags().Changed("timeout") && f.Timeout == 0 {
 		return options, usageError(command, "--timeout must be above 0")
 	}
-	if options.Impair.Loss, err = parseShare(f.loss); err != nil {
+	options.Impair.Loss, err = parseShare(f.loss)
+	if err != nil {
 		return options, usageError(command, "--loss takes a share such as 5%% or 0.05")
 	}
-	if err := f.serverSettings(command, &options.Server); err != nil {
-		return options, err
+	for _, check := range f.checks {
+		if err := check(command); err != nil {
+			return options, err
+		}
 	}
+	options.Server = f.Server
 	if err := options.Validate(); err != nil {
 		return options, usageError(command, "%v", err)
 	}
 	return options, nil
+}
+
+// resolveTarget also refuses the flags that make no sense with a target.
+func (f *replayOptionFlags) resolveTarget(command *cobra.Command) (netip.AddrPort, error) {
+	target, err := resolveAddress(f.target, 0)
+	if err != nil {
+		return target, err
+	}
+	if target.Port() == 0 {
+		return target, usageError(command, "--target needs a port, as in 127.0.0.1:48879")
+	}
+	builtInOnly := []string{"sockets"}
+	f.server.VisitAll(func(flag *pflag.Flag) { builtInOnly = append(builtInOnly, flag.Name) })
+	for _, name := range builtInOnly {
+		if command.Flags().Changed(name) {
+			return target, usageError(command, "--%s is for the built-in server, and cannot go with --target", name)
+		}
+	}
+	return target, nil
+}
+
+func protocolNames() string {
+	var names []string
+	for _, game := range games.All() {
+		for _, protocol := range game.Protocols() {
+			names = append(names, string(protocol))
+		}
+	}
+	return strings.Join(names, ", ")
 }
 
 // parseShare wants the percent sign from 1 on, since a bare 1 could mean either.
@@ -93,25 +131,4 @@ func parseShare(text string) (float64, error) {
 		err = strconv.ErrRange
 	}
 	return share, err
-}
-
-func (f *replayOptionFlags) serverSettings(command *cobra.Command, settings *replay.ServerSettings) (err error) {
-	if command.Flags().Changed("capacity") && settings.Capacity < 1 {
-		return usageError(command, "--capacity must be at least 1")
-	}
-	if f.minVersion != "" {
-		if settings.MinVersion, err = opencity.ParseVersion(f.minVersion); err != nil {
-			return usageError(command, "--min-version: %v", err)
-		}
-	}
-	if f.mode != "" {
-		mode, known := map[string]zen.Mode{"cooperation": zen.Cooperation, "one-man-show": zen.OneManShow}[f.mode]
-		if settings.Mode = &mode; !known {
-			return usageError(command, "--mode is cooperation or one-man-show")
-		}
-	}
-	if f.mapFile != "" {
-		settings.Map, err = os.ReadFile(f.mapFile)
-	}
-	return err
 }

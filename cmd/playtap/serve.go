@@ -12,30 +12,35 @@ import (
 	"github.com/spf13/cobra"
 )
 
+// serveCommands and joinCommands have a subcommand for each protocol. Each game's
+// own files add to them, and Go runs those in the order of their names.
+var serveCommands, joinCommands []func() *cobra.Command
+
 func serveCommand() *cobra.Command {
 	return protocolParent(&cobra.Command{
 		Use:   "serve PROTOCOL",
 		Short: "Run a built-in server",
 		Long:  "Run a built-in server until it is interrupted. It listens on loopback unless\n--listen says otherwise, and logs its events to standard error.",
-	}, serveOpenCityCommand(), serveLegacyCommand(), servePostalCommand())
+	}, serveCommands)
 }
 
 func joinCommand() *cobra.Command {
 	return protocolParent(&cobra.Command{
 		Use:   "join PROTOCOL HOST:PORT",
 		Short: "Run a built-in client or bot",
-	}, joinOpenCityCommand(), joinLegacyCommand(), joinPostalCommand())
+	}, joinCommands)
 }
 
 // protocolParent gives a command one subcommand per protocol.
-func protocolParent(parent *cobra.Command, protocols ...*cobra.Command) *cobra.Command {
-	parent.AddCommand(protocols...)
+func protocolParent(parent *cobra.Command, protocols []func() *cobra.Command) *cobra.Command {
+	var names []string
+	for _, newCommand := range protocols {
+		command := newCommand()
+		parent.AddCommand(command)
+		names = append(names, command.Name())
+	}
 	parent.FParseErrWhitelist.UnknownFlags = true
 	parent.RunE = func(command *cobra.Command, args []string) error {
-		var names []string
-		for _, protocol := range protocols {
-			names = append(names, protocol.Name())
-		}
 		if len(args) > 0 {
 			return usageError(command, "unknown protocol %q: choose from %s", args[0], strings.Join(names, ", "))
 		}
@@ -51,7 +56,8 @@ func eventLog() *slog.Logger { return slog.New(slog.NewTextHandler(os.Stderr, ni
 func resolveAddress(text string, defaultPort uint16) (netip.AddrPort, error) {
 	host, port, err := net.SplitHostPort(text)
 	if err != nil {
-		host, port = text, strconv.Itoa(int(defaultPort))
+		host = text
+		port = strconv.Itoa(int(defaultPort))
 	}
 	if host == "" {
 		host = "127.0.0.1"

@@ -14,7 +14,9 @@ import (
 	"playtap/replay/zen"
 )
 
-type serveCityFlags struct {
+func init() { serveCommands = append(serveCommands, serveOpenCityCommand, serveLegacyCommand) }
+
+type serveOpenCityFlags struct {
 	config         zen.Config
 	listen, mode   string
 	mapFile        string
@@ -23,7 +25,7 @@ type serveCityFlags struct {
 }
 
 func serveOpenCityCommand() *cobra.Command {
-	flags := serveCityFlags{capacity: zen.DefaultCapacity, rate: zen.DefaultRate, mode: zen.Cooperation.String()}
+	flags := serveOpenCityFlags{capacity: zen.DefaultCapacity, rate: zen.DefaultRate, mode: zen.Cooperation.String()}
 	command := flags.command(&cobra.Command{
 		Use:   "opencity",
 		Short: "Serve OpenCity's documented protocol on UDP and TCP",
@@ -34,7 +36,7 @@ its own byte order and framing. The released game needs opencity-legacy instead.
 	})
 	choiceFlag(command, &flags.mode, "mode", "", "a one-man-show admits only visitors", zen.Cooperation.String(), zen.OneManShow.String())
 	set := command.Flags()
-	set.Var((*cityVersion)(&flags.config.MinVersion), "min-version", "refuse clients below this version")
+	set.Var((*openCityVersion)(&flags.config.MinVersion), "min-version", "refuse clients below this version")
 	set.StringVar(&flags.mapFile, "map", "", "serve `FILE` as the map, instead of a generated one")
 	set.BoolVar(&flags.noMap, "no-map", false, "refuse requests for the map")
 	set.Var(&flags.rate, "rate", "bytes of map per second for each UDP client")
@@ -43,7 +45,7 @@ its own byte order and framing. The released game needs opencity-legacy instead.
 }
 
 func serveLegacyCommand() *cobra.Command {
-	flags := serveCityFlags{config: zen.Config{Legacy: true}, capacity: 1, noMap: true}
+	flags := serveOpenCityFlags{config: zen.Config{Legacy: true}, capacity: 1, noMap: true}
 	return flags.command(&cobra.Command{
 		Use:   "opencity-legacy",
 		Short: "Serve the released OpenCity game",
@@ -55,7 +57,7 @@ zenServer in its opencity.xml.`,
 }
 
 // command adds what both protocols share.
-func (f *serveCityFlags) command(command *cobra.Command) *cobra.Command {
+func (f *serveOpenCityFlags) command(command *cobra.Command) *cobra.Command {
 	command.RunE = f.run
 	command.ValidArgsFunction = cobra.NoFileCompletions
 	command.Flags().StringVar(&f.listen, "listen", fmt.Sprint("127.0.0.1:", opencity.DefaultPort), "listen on `HOST:PORT`; port 0 picks one")
@@ -63,7 +65,7 @@ func (f *serveCityFlags) command(command *cobra.Command) *cobra.Command {
 	return command
 }
 
-func (f *serveCityFlags) run(command *cobra.Command, args []string) (err error) {
+func (f *serveOpenCityFlags) run(command *cobra.Command, args []string) (err error) {
 	config := f.config
 	switch {
 	case len(args) > 0:
@@ -109,20 +111,20 @@ func readMap(path string) ([]byte, error) {
 	return city, err
 }
 
-// cityVersion is a flag that takes a version. It is 0 when not given.
-type cityVersion opencity.Version
+// openCityVersion is a flag that takes a version. It is 0 when not given.
+type openCityVersion opencity.Version
 
-func (v *cityVersion) Type() string { return "A.B.C" }
+func (v *openCityVersion) Type() string { return "A.B.C" }
 
-func (v *cityVersion) String() string {
+func (v *openCityVersion) String() string {
 	if *v == 0 {
 		return ""
 	}
 	return opencity.Version(*v).String()
 }
 
-func (v *cityVersion) Set(text string) error {
+func (v *openCityVersion) Set(text string) error {
 	version, err := opencity.ParseVersion(text)
-	*v = cityVersion(version)
+	*v = openCityVersion(version)
 	return err
 }

@@ -19,6 +19,8 @@ import (
 	"playtap/replay/machine"
 )
 
+func init() { serveCommands = append(serveCommands, servePostalCommand) }
+
 // lobbyPause lets players who come together all get in before the start.
 const lobbyPause = 500 * time.Millisecond
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"playtap/dissector/report"
+	"playtap/cmd/playtap/internal/games"
 	"playtap/internal/prose"
 	"playtap/internal/safe"
 	"playtap/replay"
@@ -43,7 +43,7 @@ func Replay(out io.Writer, r *replay.Result, style Style, brief bool) error {
 		}
 	}
 	if len(r.Sessions) == 0 {
-		p.paragraph(2, Plain, "It holds no OpenCity or POSTAL session.")
+		p.paragraph(2, Plain, "It holds no "+games.AnyName()+" session.")
 	}
 	for _, remark := range remarks(r.Sessions...) {
 		p.paragraph(2, Faint, remark)
@@ -85,15 +85,7 @@ func (p *page) hanging(line string) {
 }
 
 func sessionName(s *replay.Session) string {
-	switch {
-	case s.Protocol == report.ProtocolLegacy:
-		return "legacy OpenCity client " + s.Client
-	case s.Client != "":
-		return "OpenCity client " + s.Client
-	case s.HostName != "":
-		return `POSTAL "` + s.HostName + `"`
-	}
-	return "POSTAL"
+	return games.ReplayTitle(s.Protocol, s.Client, s.HostName)
 }
 
 func compared(sessions ...*replay.Session) string {
