@@ -13,7 +13,7 @@ import (
 
 const (
 	// patience is how long a packet holds up those behind it while its game is
-	// unknown. A BROWSE that nobody answers takes a second.
+	// unknown. The analyzer gives a broadcast a second to be answered.
 	patience   = 1200 * time.Millisecond
 	maxWaiting = 16 << 20
 	// Handshakes may be claimed much later, when a quiet client first speaks. They
