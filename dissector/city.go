@@ -2,7 +2,7 @@ package dissector
 
 import (
 	"playtap/capture"
-	"playtap/dissector/internal/citytrack"
+	"playtap/dissector/internal/opencitytrack"
 	"playtap/dissector/opencity"
 	"playtap/dissector/report"
 	"playtap/internal/prose"
@@ -14,18 +14,18 @@ type cityState struct {
 	frame   opencity.Frame
 }
 
-func (a *Analyzer) newCity(protocol report.Protocol, start citytrack.Start, first capture.Moment) *citytrack.Session {
+func (a *Analyzer) newCity(protocol report.Protocol, start opencitytrack.Start, first capture.Moment) *opencitytrack.Session {
 	common, ok := a.admit(protocol, first)
 	if !ok {
 		return nil
 	}
 	for side, endpoint := range []capture.Endpoint{start.Flow.Src, start.Flow.Dst} {
 		if _, isServer := a.city.servers.get(endpoint); isServer {
-			start.Server = new(citytrack.Side(side))
+			start.Server = new(opencitytrack.Side(side))
 		}
 	}
 	start.OnMap = a.options.OnMap
-	return citytrack.New(common, start)
+	return opencitytrack.New(common, start)
 }
 
 func (a *Analyzer) cityDatagram(known route, packet *capture.Packet, segment *capture.Segment) {
@@ -59,13 +59,13 @@ func (a *Analyzer) cityDatagram(known route, packet *capture.Packet, segment *ca
 	a.claim(session.ID, segment)
 }
 
-func (a *Analyzer) newCityUDP(previous *citytrack.Session, command opencity.Command, segment *capture.Segment) *citytrack.Session {
+func (a *Analyzer) newCityUDP(previous *opencitytrack.Session, command opencity.Command, segment *capture.Segment) *opencitytrack.Session {
 	flow := segment.Flow
 	// An unlisted word alone is too little evidence, unless it goes to a server.
 	if _, toServer := a.city.servers.get(flow.Dst); command == opencity.Unknown && !toServer && a.city.frame.Destination.Port() != flow.Dst.Port {
 		return nil
 	}
-	session := a.newCity(report.ProtocolOpenCity, citytrack.Start{Flow: flow}, a.env.Now)
+	session := a.newCity(report.ProtocolOpenCity, opencitytrack.Start{Flow: flow}, a.env.Now)
 	if session == nil {
 		return nil
 	}
@@ -84,7 +84,7 @@ func (a *Analyzer) newCityUDP(previous *citytrack.Session, command opencity.Comm
 }
 
 // cityFrame passes on a.city.frame, which was decoded from data.
-func (a *Analyzer) cityFrame(session *citytrack.Session, from citytrack.Side, flow capture.Flow, data []byte, tcp bool, at capture.Moment) {
+func (a *Analyzer) cityFrame(session *opencitytrack.Session, from opencitytrack.Side, flow capture.Flow, data []byte, tcp bool, at capture.Moment) {
 	frame := &a.city.frame
 	reply, answers := session.Frame(from, frame, len(data), at)
 	if frame.Command == opencity.CNT || frame.Command == opencity.PIN {

@@ -2,7 +2,7 @@ package dissector
 
 import (
 	"playtap/capture"
-	"playtap/dissector/internal/citytrack"
+	"playtap/dissector/internal/opencitytrack"
 	"playtap/dissector/internal/track"
 	"playtap/dissector/opencity"
 	"playtap/dissector/report"
@@ -12,14 +12,14 @@ import (
 type cityStream struct {
 	analyzer  *Analyzer
 	conn      *conn
-	city      *citytrack.Session
+	city      *opencitytrack.Session
 	inboxes   [2]inbox
 	splitters [2]opencity.Splitter
 	searching [2]bool // for a header, after a gap or a late start
 }
 
 func (a *Analyzer) attachCity(c *conn, protocol report.Protocol) application {
-	session := a.newCity(protocol, citytrack.Start{Flow: c.flow, TCP: true, Handshake: c.handshake}, c.first)
+	session := a.newCity(protocol, opencitytrack.Start{Flow: c.flow, TCP: true, Handshake: c.handshake}, c.first)
 	if session == nil {
 		return nil
 	}
@@ -34,12 +34,12 @@ func (s *cityStream) setWaiting(waiting bool) { s.city.Waiting = waiting }
 func (s *cityStream) supersede()              { s.city.Supersede() }
 
 func (s *cityStream) close(side int, reset bool, at capture.Moment) {
-	s.city.Close(citytrack.Side(side), reset, at)
+	s.city.Close(opencitytrack.Side(side), reset, at)
 }
 
 func (s *cityStream) deliver(side int, chunk *capture.Chunk) {
 	if chunk.Gap > 0 {
-		s.city.Gap(citytrack.Side(side), int(chunk.Gap), chunk.At)
+		s.city.Gap(opencitytrack.Side(side), int(chunk.Gap), chunk.At)
 		s.lose(side, int(chunk.Gap))
 	}
 	in := &s.inboxes[side]
@@ -51,7 +51,7 @@ func (s *cityStream) deliver(side int, chunk *capture.Chunk) {
 	}
 	in.keep()
 	if chunk.Sliced > 0 {
-		s.city.Sliced(citytrack.Side(side), chunk.At)
+		s.city.Sliced(opencitytrack.Side(side), chunk.At)
 		s.lose(side, int(chunk.Sliced))
 	}
 }
@@ -69,7 +69,7 @@ func (s *cityStream) lose(side, size int) {
 }
 
 func (s *cityStream) frames(side int, at capture.Moment) {
-	a, in, splitter, from := s.analyzer, &s.inboxes[side], &s.splitters[side], citytrack.Side(side)
+	a, in, splitter, from := s.analyzer, &s.inboxes[side], &s.splitters[side], opencitytrack.Side(side)
 	for len(in.data) > 0 {
 		if s.searching[side] {
 			offset, found := opencity.Search(in.data)
@@ -102,7 +102,7 @@ func (s *cityStream) frames(side int, at capture.Moment) {
 }
 
 func (s *cityStream) legacyFrames(side int, at capture.Moment) {
-	a, in, from := s.analyzer, &s.inboxes[side], citytrack.Side(side)
+	a, in, from := s.analyzer, &s.inboxes[side], opencitytrack.Side(side)
 	for frame := (opencity.LegacyFrame{}); frame.Decode(in.data) == nil; in.drop(opencity.LegacySize) {
 		s.city.Legacy(from, &frame, at)
 		if a.options.OnMessage != nil {

@@ -2,7 +2,7 @@ package dissector
 
 import (
 	"playtap/capture"
-	"playtap/dissector/internal/matchtrack"
+	"playtap/dissector/internal/postaltrack"
 	"playtap/dissector/internal/track"
 	"playtap/dissector/postal"
 	"playtap/dissector/report"
@@ -13,7 +13,7 @@ type controlStream struct {
 	analyzer *Analyzer
 	conn     *conn
 	match    *match
-	player   *matchtrack.Conn
+	player   *postaltrack.Conn
 	client   int
 	inboxes  [2]inbox
 	// adrift is set once the place of the next message is unknown. There is no
@@ -34,7 +34,7 @@ func (a *Analyzer) expectControl(c *conn) {
 					"The client at %s had no answer from %s, POSTAL's port, for 10 s", c.flow.Src, c.flow.Dst)
 			}
 		}
-		a.env.Wake(&c.timer, c.first.Clock+matchtrack.ConnectTimeout)
+		a.env.Wake(&c.timer, c.first.Clock+postaltrack.ConnectTimeout)
 	}
 }
 

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"playtap/capture"
-	"playtap/dissector/internal/matchtrack"
+	"playtap/dissector/internal/postaltrack"
 )
 
 const (
@@ -18,8 +18,8 @@ const (
 // all game traffic. It has one slot for each hash, and checks a hit against the
 // link itself, whose memory the datagram needs anyway. A miss only costs time.
 type linkCache struct {
-	slots  *[1 << linkCacheBits]*matchtrack.Link
-	ahead  [lookahead]*matchtrack.Link
+	slots  *[1 << linkCacheBits]*postaltrack.Link
+	ahead  [lookahead]*postaltrack.Link
 	warmth time.Duration // keeps the loads of lookAhead from being optimised away
 }
 
@@ -29,9 +29,9 @@ func linkSlot(flow *capture.Flow) uint64 {
 	return ends * 0x9e3779b97f4a7c15 >> (64 - linkCacheBits)
 }
 
-func (c *linkCache) put(flow *capture.Flow, link *matchtrack.Link) {
+func (c *linkCache) put(flow *capture.Flow, link *postaltrack.Link) {
 	if c.slots == nil {
-		c.slots = new([1 << linkCacheBits]*matchtrack.Link)
+		c.slots = new([1 << linkCacheBits]*postaltrack.Link)
 	}
 	link.Flow, c.slots[linkSlot(flow)] = *flow, link
 }
@@ -53,7 +53,7 @@ func (c *linkCache) lookAhead(segments []capture.Segment, crowded bool) {
 		return
 	}
 	for i := range min(len(segments), lookahead) {
-		var link *matchtrack.Link
+		var link *postaltrack.Link
 		if segment := &segments[i]; segment.Kind == capture.UDP {
 			link = slots[linkSlot(&segment.Flow)]
 		}
@@ -71,7 +71,7 @@ func (c *linkCache) lookAhead(segments []capture.Segment, crowded bool) {
 }
 
 // get returns the link of one of those segments, or nil if it is not at hand.
-func (c *linkCache) get(i int, flow *capture.Flow) *matchtrack.Link {
+func (c *linkCache) get(i int, flow *capture.Flow) *postaltrack.Link {
 	if link := c.ahead[i&(lookahead-1)]; link != nil && sameFlow(&link.Flow, flow) {
 		return link
 	}

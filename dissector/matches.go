@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"playtap/capture"
-	"playtap/dissector/internal/matchtrack"
+	"playtap/dissector/internal/postaltrack"
 	"playtap/dissector/postal"
 	"playtap/dissector/report"
 )
@@ -17,7 +17,7 @@ const maxPerMatch = 1024
 
 // match is a POSTAL match with the table entries that lead to it.
 type match struct {
-	*matchtrack.Match
+	*postaltrack.Match
 	addresses []capture.Endpoint
 	routes    []capture.Flow
 	conns     map[*conn]struct{}
@@ -48,7 +48,7 @@ func (a *Analyzer) newMatch(base uint16, first capture.Moment) *match {
 	if !ok {
 		return nil
 	}
-	m := &match{Match: matchtrack.New(common, base), conns: map[*conn]struct{}{}}
+	m := &match{Match: postaltrack.New(common, base), conns: map[*conn]struct{}{}}
 	m.OnAddress = func(endpoint capture.Endpoint) { a.addAddress(m, endpoint) }
 	a.watch(m, func() { a.releaseMatch(m) })
 	a.matches.byBase[base] = m

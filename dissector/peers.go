@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"playtap/capture"
-	"playtap/dissector/internal/matchtrack"
+	"playtap/dissector/internal/postaltrack"
 	"playtap/dissector/internal/track"
 	"playtap/dissector/postal"
 	"playtap/dissector/report"
@@ -189,7 +189,7 @@ func (a *Analyzer) passPeer(m *match, d *heldDatagram) {
 	a.claimAll(m.ID, d.packets)
 }
 
-func (a *Analyzer) emitPeer(link *matchtrack.Link, header *postal.PeerHeader, result matchtrack.Datagram, flow capture.Flow, chunk *capture.Chunk) {
+func (a *Analyzer) emitPeer(link *postaltrack.Link, header *postal.PeerHeader, result postaltrack.Datagram, flow capture.Flow, chunk *capture.Chunk) {
 	message := a.composeDatagram(&link.Match.Session, flow, header.Layout(result.Width), chunk)
 	message.From, message.To, message.Frame, message.Skipped = link.From(), link.To(), result.Frame, result.Skipped
 	a.options.OnMessage(message)

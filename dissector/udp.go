@@ -2,16 +2,16 @@ package dissector
 
 import (
 	"playtap/capture"
-	"playtap/dissector/internal/citytrack"
-	"playtap/dissector/internal/matchtrack"
+	"playtap/dissector/internal/opencitytrack"
+	"playtap/dissector/internal/postaltrack"
 	"playtap/dissector/postal"
 )
 
 // route leads a UDP flow to its session. Foreign flows have none.
 type route struct {
-	link *matchtrack.Link
-	city *citytrack.Session
-	side citytrack.Side
+	link *postaltrack.Link
+	city *opencitytrack.Session
+	side opencitytrack.Side
 }
 
 func (a *Analyzer) setRoute(flow capture.Flow, to route) {

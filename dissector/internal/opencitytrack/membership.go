@@ -1,0 +1,193 @@
+package opencitytrack
+
+import (
+	"strconv"
+	"time"
+
+	"playtap/capture"
+	"playtap/dissector/internal/track"
+	"playtap/dissector/opencity"
+	"playtap/dissector/report"
+)
+
+type state uint8
+
+const (
+	fresh state = iota // no CNT yet, and no sign that the client has joined
+	connecting
+	joined
+	left
+	refused
+)
+
+// membership is where the client stands with the server.
+type membership struct {
+	state  state
+	closed bool // TCP
+	ended  bool // the ending has been announced
+	// dropped is when the rules called for a drop. That sends no message, so it
+	// stands only until the server speaks again.
+	dropped *capture.Moment
+	// unprobed starts a long silence since then, a fault if there was no drop.
+	unprobed *capture.Moment
+	goodbye  *capture.Moment // a DNT that waits for its ACK
+	// perhapsGone says that a DNT or a refusal may be outside the capture. It
+	// lasts until a message shows that the client is still there.
+	perhapsGone   bool
+	lastBroadcast *capture.Moment
+
+	// early is a first command that was no CNT. On UDP it takes more packets to
+	// tell a client that is too early from a capture that is too late.
+	early        *capture.Moment
+	earlyCommand opencity.Command
+	served       bool // the server has sent something other than NCK
+}
+
+// Over reports whether a CNT on the same UDP endpoints starts a new session.
+func (s *Session) Over() bool { return s.state == left || s.state == refused || s.dropped != nil }
+
+// clientSpeaks reports whether the command comes while the client is not joined.
+func (s *Session) clientSpeaks(command opencity.Command, at capture.Moment) (premature bool) {
+	s.perhapsGone = false
+	switch {
+	case command == opencity.CNT:
+		if s.early != nil && s.counts[opencity.CNT] == 1 {
+			s.beforeConnect()
+		}
+		if s.state != joined || s.counts[opencity.CNT] == 1 {
+			s.state = connecting
+		}
+		return false
+	case s.state == fresh && s.early == nil && !s.Has(report.ProtocolBeforeConnect):
+		s.early, s.earlyCommand = new(at), command
+		if s.start.TCP {
+			s.beforeConnect()
+		} else if command == opencity.ACK || command == opencity.PON || command == opencity.DAT {
+			s.midstream() // these answer something that the server sent earlier
+		}
+		return true
+	}
+	return s.state != joined || s.dropped != nil
+}
+
+// serverSpeaks takes any frame from the server but NCK.
+func (s *Session) serverSpeaks(f *opencity.Frame, at capture.Moment) {
+	if s.served = true; s.counts[opencity.CNT] == 0 && !s.start.TCP && (s.state == fresh || s.Has(report.ProtocolBeforeConnect)) {
+		// An NCK before this turned down a command, not the client.
+		s.Retract(report.ProtocolBeforeConnect, 0)
+		s.midstream()
+	}
+	if f.Command != opencity.ACK {
+		s.perhapsGone = false
+	}
+	if f.Command == opencity.PIN || f.Command == opencity.MSG {
+		s.early = nil // only a joined client gets these
+	}
+	// The copy of the broadcast before a flood may still be on its way.
+	if s.dropped != nil && !(f.Command == opencity.MSG && at.Clock-s.dropped.Clock < time.Second) {
+		if s.unprobed != nil {
+			s.reportSilence(*s.unprobed)
+		}
+		s.dropped, s.unprobed = nil, nil
+	}
+}
+
+// rejected takes the server's NCK to any command but CNT.
+func (s *Session) rejected() {
+	if s.early != nil && !s.served {
+		s.state, s.goodbye = fresh, nil
+		s.beforeConnect()
+	}
+}
+
+func (s *Session) beforeConnect() {
+	s.Retract(report.CaptureMidstream, 0)
+	s.Raise(report.ProtocolBeforeConnect, 0, *s.early, "%s sent %s before CNT", s.subject(s.client), s.earlyCommand)
+	s.early = nil
+}
+
+func (s *Session) midstream() {
+	if s.state == fresh {
+		s.state = joined
+	}
+	if !s.Has(report.CaptureOneWay) {
+		s.Raise(report.CaptureMidstream, 0, s.First, "%s", s.midstreamText())
+	}
+}
+
+func (s *Session) midstreamText() string {
+	return "The capture starts after " + s.name(s.client) + " had connected"
+}
+
+func (s *Session) refuse(reason string, at capture.Moment) {
+	if s.state = refused; reason != "" {
+		reason = ": " + strconv.Quote(reason)
+	}
+	s.Raise(report.ConnectRefused, 0, at, "The server refused %s%s", s.name(s.client), reason)
+}
+
+func (s *Session) drop(at capture.Moment) {
+	if s.state == joined && s.dropped == nil {
+		s.dropped = &at
+	}
+}
+
+func (s *Session) leave(at capture.Moment) {
+	if s.state == fresh && !s.start.TCP && !s.Has(report.ProtocolBeforeConnect) {
+		s.midstream()
+	}
+	if s.state = left; s.earlyCommand != opencity.DNT {
+		s.early = nil
+	}
+	if s.goodbye == nil {
+		s.goodbye = &at
+	}
+	s.endTransfer(s.client, at)
+}
+
+func (s *Session) goodbyeDeadline() time.Duration {
+	if s.goodbye == nil {
+		return track.Never
+	}
+	return s.goodbye.Clock + opencity.ReplyDeadline
+}
+
+func (s *Session) expireGoodbye() {
+	if s.Env.Past(s.goodbyeDeadline()) {
+		s.Raise(report.DisconnectUnanswered, 0, *s.goodbye, "The server did not acknowledge the DNT of %s within 2 s", s.name(s.client))
+		s.goodbye = nil
+	}
+}
+
+// Close takes a FIN or a reset.
+func (s *Session) Close(from Side, reset bool, at capture.Moment) {
+	if s.state == joined && !s.closed && !s.perhapsGone {
+		verb := "closed"
+		if reset {
+			verb = "reset"
+		}
+		if from == s.client {
+			s.Raise(report.DisconnectAbrupt, 0, at, "%s %s its connection without DNT", s.subject(from), verb)
+		} else {
+			s.Raise(report.DisconnectAbrupt, 0, at, "The server %s the connection of %s, which had sent no DNT", verb, s.name(s.client))
+		}
+	}
+	s.closed = true
+	s.endTransfer(0, at)
+	s.endTransfer(1, at)
+	s.schedule()
+}
+
+func (s *Session) ending() report.Ending {
+	switch {
+	case s.state == refused:
+		return report.EndRefused
+	case s.dropped != nil:
+		return report.EndDropped
+	case s.state == left:
+		return report.EndDisconnected
+	case s.closed:
+		return report.EndClosed
+	}
+	return report.EndOpen
+}

@@ -1,0 +1,244 @@
+package opencitytrack
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"hash"
+	"slices"
+	"time"
+
+	"playtap/capture"
+	"playtap/dissector/internal/track"
+	"playtap/dissector/opencity"
+	"playtap/dissector/report"
+	"playtap/internal/prose"
+)
+
+const (
+	// transferTimeout ends a transfer after its last DAT.
+	transferTimeout = 2 * time.Second
+	// maxKeptMap bounds the bytes kept for extraction. Counts and hashes have no limit.
+	maxKeptMap = 256 << 20
+)
+
+type transfer struct {
+	asked, last capture.Moment // the MAP, and the latest answer to it
+	sizes       []int64        // what the answering ACK can mean
+	received    int64
+	pieces      int
+	hash        hash.Hash
+	data        []byte
+	refused     bool
+	holed       bool
+	unseenAck   bool // the closing ACK may be among lost bytes
+	excused     bool // the kernel has dropped packets since the last DAT
+	confirmed   bool
+	unfinished  bool
+}
+
+// transfers holds the open transfer of each requesting side, and the ended ones.
+type transfers struct {
+	open  [2]*transfer
+	ended []report.Transfer
+}
+
+// declared settles the reading of a four-digit size by what arrived.
+func (t *transfer) declared() int64 {
+	if slices.Contains(t.sizes, t.received) {
+		return t.received
+	}
+	return t.sizes[0]
+}
+
+func (t *transfer) status() report.TransferStatus {
+	switch {
+	case t.refused:
+		return report.Refused
+	case t.holed:
+		return report.Holed
+	case len(t.sizes) == 0:
+		return report.Unsized
+	case t.received < t.declared():
+		return report.Short
+	case t.received > t.declared():
+		return report.Overrun
+	}
+	return report.Complete
+}
+
+func (t *transfer) deadline() time.Duration {
+	if t == nil || t.pieces == 0 {
+		return track.Never
+	}
+	return t.last.Clock + transferTimeout
+}
+
+func (ts *transfers) deadline() time.Duration {
+	return min(ts.open[0].deadline(), ts.open[1].deadline())
+}
+
+func (ts *transfers) lose(from Side) {
+	if t := ts.open[from.other()]; t != nil {
+		t.holed = true
+	}
+	if t := ts.open[from]; t != nil {
+		t.unseenAck = true
+	}
+}
+
+func (ts *transfers) excuse() {
+	for _, t := range ts.open {
+		if t != nil {
+			t.excused = true
+		}
+	}
+}
+
+func (s *Session) beginTransfer(requester Side, at capture.Moment) {
+	s.endTransfer(requester, at)
+	s.transfers.open[requester] = &transfer{asked: at, last: at, hash: sha256.New()}
+}
+
+func (s *Session) answerTransfer(requester Side, f *opencity.Frame, at capture.Moment) {
+	t := s.transfers.open[requester]
+	if t == nil {
+		return
+	}
+	if t.last, t.refused = at, f.Command == opencity.NCK; t.refused {
+		s.endTransfer(requester, at)
+	} else if t.sizes = f.Sizes(); len(t.sizes) == 0 {
+		s.Malformed(requester.other(), at, "an ACK to MAP that holds no size")
+	}
+}
+
+func (s *Session) piece(holder Side, data []byte, at capture.Moment) {
+	t := s.transfers.open[holder.other()]
+	if t == nil {
+		return
+	}
+	t.last, t.pieces, t.received = at, t.pieces+1, t.received+int64(len(data))
+	t.excused = false
+	t.hash.Write(data)
+	if s.start.OnMap == nil {
+		return
+	}
+	if t.received <= maxKeptMap {
+		t.data = append(t.data, data...)
+	} else {
+		s.Raise(report.CaptureLimit, track.LimitMap, at, "Only the first %d MiB of a map are kept", maxKeptMap>>20)
+	}
+}
+
+// closesTransfer tells a closing ACK from the answer to the other side's request.
+func (s *Session) closesTransfer(from Side, f *opencity.Frame) bool {
+	t := s.transfers.open[from]
+	if t == nil || len(t.sizes) == 0 && t.pieces == 0 {
+		return false
+	}
+	if t.holed || slices.ContainsFunc(s.requests.pending[from.other()], func(q request) bool { return !q.optional }) {
+		return looksLikeSize(f)
+	}
+	return true
+}
+
+func (s *Session) confirmTransfer(requester Side, f *opencity.Frame, at capture.Moment) track.Reply {
+	t := s.transfers.open[requester]
+	t.confirmed = true
+	if sizes := f.Sizes(); len(t.sizes) > 0 && !slices.Contains(sizes, t.declared()) {
+		confirmed := "no size"
+		if len(sizes) > 0 {
+			confirmed = prose.Count(sizes[0], "byte")
+		}
+		s.Raise(report.TransferAckMismatch, uint64(requester), at, "%s confirmed %s of a map declared as %s",
+			s.subject(requester), confirmed, prose.Count(t.declared(), "byte"))
+	}
+	s.endTransfer(requester, at)
+	return track.ReplyTo(t.asked, at)
+}
+
+func (s *Session) expireTransfers() {
+	for requester, t := range s.transfers.open {
+		if s.Env.Past(t.deadline()) {
+			t.unfinished = t.excused
+			s.endTransfer(Side(requester), t.last)
+		}
+	}
+}
+
+// abandonTransfers ends the transfers that are open when the capture ends.
+func (s *Session) abandonTransfers() {
+	for requester, t := range s.transfers.open {
+		if t != nil {
+			t.unfinished = t.excused || !s.Env.Past(t.last.Clock+transferTimeout)
+			s.endTransfer(Side(requester), t.last)
+		}
+	}
+}
+
+func (s *Session) endTransfer(requester Side, at capture.Moment) {
+	t := s.transfers.open[requester]
+	if t == nil {
+		return
+	}
+	s.transfers.open[requester] = nil
+	if !t.unfinished {
+		s.judgeTransfer(requester, t)
+	}
+	out := s.reportTransfer(requester, t)
+	if t.confirmed {
+		out.LastPacket = at.Packet
+	}
+	if s.start.OnMap != nil {
+		s.start.OnMap(s.ID, out, t.data)
+	}
+	if len(s.transfers.ended) == track.MaxEvents {
+		s.Limit(track.LimitTransfers, at, track.MaxEvents, "transfers")
+	} else {
+		s.transfers.ended = append(s.transfers.ended, out)
+	}
+}
+
+func (s *Session) judgeTransfer(requester Side, t *transfer) {
+	status := t.status()
+	if status == report.Short || status == report.Overrun {
+		code := report.TransferShort
+		if status == report.Overrun {
+			code = report.TransferOverrun
+		}
+		s.Raise(code, uint64(requester), t.last, "%s sent %s %s of a map declared as %s", s.subject(requester.other()),
+			s.name(requester), prose.Count(t.received, "byte"), prose.Count(t.declared(), "byte"))
+	}
+	if (status == report.Complete || status == report.Overrun) && !t.confirmed && !t.unseenAck {
+		s.Raise(report.TransferUnconfirmed, uint64(requester), t.last, "%s received a map of %s and sent no closing ACK",
+			s.subject(requester), prose.Count(t.received, "byte"))
+	}
+}
+
+func (s *Session) reportTransfer(requester Side, t *transfer) report.Transfer {
+	out := report.Transfer{
+		Packet: t.asked.Packet, LastPacket: t.last.Packet, Time: track.TimeOf(t.asked), Status: t.status(),
+		Received: t.received, Confirmed: t.confirmed, Upload: requester != s.client, Unfinished: t.unfinished,
+	}
+	if len(t.sizes) > 0 {
+		out.Declared = new(t.declared())
+	}
+	if out.Status == report.Complete {
+		out.SHA256 = hex.EncodeToString(t.hash.Sum(nil))
+	}
+	if took := t.last.Clock - t.asked.Clock; t.pieces > 0 && t.asked.Steps == t.last.Steps {
+		out.Duration, out.BytesPerSecond = new(track.Seconds(took)), track.Rate(t.received, took)
+	}
+	return out
+}
+
+func (s *Session) reportTransfers() []report.Transfer {
+	list := track.Listed(s.transfers.ended)
+	for requester, t := range s.transfers.open {
+		if t != nil {
+			open := s.reportTransfer(Side(requester), t)
+			open.Unfinished = true
+			list = append(list, open)
+		}
+	}
+	return list
+}

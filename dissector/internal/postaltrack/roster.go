@@ -1,0 +1,161 @@
+package postaltrack
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"playtap/capture"
+	"playtap/dissector/internal/postaltrack/players"
+	"playtap/dissector/internal/track"
+	"playtap/dissector/postal"
+	"playtap/dissector/report"
+)
+
+type player struct {
+	report.Player
+	pings *track.RoundTrips
+}
+
+type roster struct {
+	players []*player                  // each distinct id and name
+	owners  [postal.MaxPlayers]*player // the latest of each id
+	// addresses holds each id's IP, from JOINED or from its datagrams.
+	addresses [postal.MaxPlayers][16]byte
+	known     players.Set // named in JOINED or seen in a datagram
+	gone      players.Set
+	asked     players.Set // asked to leave
+	dropped   players.Set // ever named in DROPPED
+	drops     []report.Drop
+	host      int
+}
+
+// present are the players who are in the match now.
+func (r *roster) present() players.Set { return r.known &^ r.gone }
+
+// label is the player's name, or "player N".
+func (m *Match) label(id int) string {
+	if owner := m.roster.owners[id]; owner != nil {
+		return owner.Label()
+	}
+	return (&report.Player{ID: id}).Label()
+}
+
+func (m *Match) labels(set players.Set) (labels []string) {
+	for _, id := range set.IDs() {
+		labels = append(labels, m.label(id))
+	}
+	return labels
+}
+
+// capital starts a sentence with a label, and leaves real names as they are.
+func capital(label string) string {
+	if number, unnamed := strings.CutPrefix(label, "player "); unnamed {
+		return "Player " + number
+	}
+	return label
+}
+
+func (m *Match) join(msg *postal.Control, at capture.Moment) {
+	r, id := &m.roster, int(msg.ID)
+	index := slices.IndexFunc(r.players, func(p *player) bool { return p.ID == id && p.Name == msg.Name })
+	if index >= 0 && r.owners[id] == r.players[index] && !r.gone.Has(id) {
+		return // every player is told
+	}
+	if index >= 0 {
+		r.owners[id] = r.players[index]
+	} else {
+		r.owners[id] = &player{Player: report.Player{
+			ID: id, Name: msg.Name, Address: msg.Address.String(), Color: postal.ColorName(msg.Color),
+			Bandwidth: msg.Bandwidth.Name(), BandwidthLimit: msg.Bandwidth.BytesPerSecond(),
+		}}
+		if len(r.players) == track.MaxEvents {
+			m.Limit(track.LimitPlayers, at, track.MaxEvents, "players")
+		} else {
+			r.players = append(r.players, r.owners[id])
+		}
+	}
+	r.known, r.gone, r.asked = r.known|1<<id, r.gone&^(1<<id), r.asked&^(1<<id)
+	m.watch.Players = r.present()
+	endpoint := capture.EndpointOf(msg.Address)
+	r.addresses[id] = endpoint.IP
+	m.OnAddress(endpoint)
+}
+
+// leave reports whether the DROPPED is news, and not another player's copy.
+func (m *Match) leave(msg *postal.Control, at capture.Moment) bool {
+	r, id := &m.roster, int(msg.ID)
+	if r.gone.Has(id) {
+		return false
+	}
+	r.gone, r.dropped = r.gone|1<<id, r.dropped|1<<id
+	m.watch.Players = r.present()
+	drop := report.Drop{Packet: at.Packet, Time: track.TimeOf(at), Player: id, InGame: msg.Context != postal.ContextLobby}
+	if owner := r.owners[id]; owner != nil {
+		drop.Name = owner.Name
+	}
+	if r.asked.Has(id) {
+		drop.Asked = new(true)
+	}
+	for _, conn := range m.conns {
+		if conn.id == id {
+			drop.Asked = new(conn.asked)
+		}
+		// A connection that was first seen midway may be the leaver's.
+		conn.leaving = conn.leaving || conn.id == id || conn.id < 0
+	}
+	if len(r.drops) == track.MaxEvents {
+		m.Limit(track.LimitDrops, at, track.MaxEvents, "drops")
+	} else {
+		r.drops = append(r.drops, drop)
+	}
+	return true
+}
+
+func (r *roster) noteAsked(id int) {
+	if id >= 0 && r.known.Has(id) {
+		r.asked |= 1 << id
+	}
+}
+
+// rename goes by CHANGE_REQ, because the game garbles the name in CHANGED.
+func (r *roster) rename(id int, name string) {
+	if id >= 0 && r.owners[id] != nil && r.owners[id].Name != name {
+		r.owners[id].RenamedTo = name
+	}
+}
+
+func (r *roster) notePings(id int, trips *track.RoundTrips) {
+	if id >= 0 && r.owners[id] != nil {
+		r.owners[id].pings = trips
+	}
+}
+
+// soleOwnerAt is the id of the one player at an address, or -1.
+func (r *roster) soleOwnerAt(ip [16]byte) int {
+	if id := slices.Index(r.addresses[:], ip); id >= 0 && !slices.Contains(r.addresses[id+1:], ip) {
+		return id
+	}
+	return -1
+}
+
+func (m *Match) reportRoster(out *report.Postal) {
+	r := &m.roster
+	out.Players = []report.Player{}
+	for _, p := range r.players {
+		listed := p.Player
+		listed.Host = p.ID == r.host && p == r.owners[p.ID]
+		if p.pings != nil {
+			listed.Ping = new(p.pings.Report())
+		}
+		out.Players = append(out.Players, listed)
+	}
+	for _, id := range r.known.IDs() {
+		if r.owners[id] == nil {
+			address := capture.Endpoint{IP: r.addresses[id], Port: m.peerPort(id)}
+			out.Players = append(out.Players, report.Player{ID: id, Address: address.String(), Host: id == r.host})
+		}
+	}
+	slices.SortStableFunc(out.Players, func(a, b report.Player) int { return cmp.Compare(a.ID, b.ID) })
+	out.Dropped, out.Drops = track.Listed(r.dropped.IDs()), track.Listed(r.drops)
+}

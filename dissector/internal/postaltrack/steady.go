@@ -1,0 +1,88 @@
+package postaltrack
+
+import (
+	"time"
+
+	"playtap/capture"
+	"playtap/dissector/internal/postaltrack/blame"
+	"playtap/dissector/postal"
+)
+
+// steadyVotes is how many datagrams must have proved a sender's width before
+// further ones go uncounted.
+const steadyVotes = 8
+
+// steadiness marks a link on which nothing is going on but one round after
+// another. Nine datagrams in ten are such, and NextRound does for them what
+// anyDatagram would, at a third of the cost.
+type steadiness struct {
+	mood     uint32 // the match's, when the link became steady
+	size     uint8  // of its rounds; 0 if it is not steady
+	entries  uint8
+	from, to uint8
+}
+
+// mood changes with every event that steady links must notice. Its parts only grow.
+func (m *Match) mood() uint32 { return m.play.upsets + m.play.epoch + m.Env.Drops }
+
+// settle decides, after a datagram, whether the link is steady.
+func (l *Link) settle(size, entries int) {
+	m, s := l.Match, l.sender
+	l.steady.size = 0
+	current := l.started && l.roundEpoch == m.play.epoch && l.roundDrops == m.Env.Drops && l.drops == m.Env.Drops &&
+		l.roundRestarts == s.restarts && l.restarts == s.restarts && l.timedSilence && m.play.hasFrame
+	unasked := l.asks == 0 && s.askedBy == 0 && l.blackoutIDs == 0 && l.blackoutAsks == 0 &&
+		(l.askedAt == 0 || max(l.wanted[0].Unwrap(l.round), l.wanted[1].Unwrap(l.round)) <= l.round)
+	if current && unasked && max(s.narrow, s.wide) >= steadyVotes &&
+		entries > 0 && size <= 255 && m.play.unwrap(postal.Seq(l.round)) == l.round && !m.Env.Thorough {
+		l.steady.mood, l.steady.size, l.steady.entries = m.mood(), uint8(size), uint8(entries)
+	}
+}
+
+// NextRound takes a whole datagram if it is just the next round of a steady link.
+// If not, it changes nothing.
+func (l *Link) NextRound(data []byte, at *capture.Moment) bool {
+	if len(data) != int(l.steady.size) || len(data) < postal.PeerHeaderSize {
+		return false
+	}
+	m, s, first := l.Match, l.sender, l.round+1
+	c := s.current
+	var h postal.PeerHeader
+	if h.Decode(data) != nil || h.Sender != l.steady.from || h.Request || h.ID != postal.Seq(c.high+1) ||
+		h.First != postal.Seq(first) || h.First == 0 || l.steady.mood != m.mood() || m.play.lastFrame-l.round >= window {
+		return false
+	}
+	now, to, end := at.Clock, int(l.steady.to), first+int64(l.steady.entries)
+	m.Touch(at)
+	m.Bytes += int64(len(data))
+	m.inputs++
+	c.high++
+	*c.at(c.high) = fingerprint(&h, to, len(data))
+	// The rest of a round tells the diagnosis nothing that its first datagram did not.
+	if h.First != s.lastFirst || to <= s.lastTo {
+		m.watch.Datagram(&blame.Datagram{From: int(l.steady.from), To: to, ID: c.high, First: first, End: end, Drops: m.Env.Drops}, at)
+	}
+	s.lastTo, s.lastFirst, s.strays = to, h.First, 0
+
+	l.time(now, true)
+	l.round, l.roundAt, l.missing = first, now, l.missing<<1
+	l.lastID, l.lastCount, l.delivered = c.high, s.datagrams-s.duplicated, max(l.delivered, end)
+	m.play.reach(end-1, now)
+
+	l.datagrams, l.longestSilence, l.heard = l.datagrams+1, max(l.longestSilence, now-l.heard), now
+	s.datagrams, s.active, s.heard = s.datagrams+1, s.active+now-s.heard, now
+	s.bytes += int64(len(data) + postal.HeaderAllowance)
+	m.checkInputs(s, first, data[postal.PeerHeaderSize:], at)
+	return true
+}
+
+// Warm loads what the link's next datagram will touch. A loop of these overlaps
+// its cache misses, which the analysis of one datagram after another cannot.
+func (l *Link) Warm() time.Duration {
+	s := l.sender
+	sum := l.Match.watch.Warm(int(l.steady.from)) + l.jitter + s.heard + time.Duration(s.next)
+	if c, n := s.current, len(s.entries); c != nil && c.slots != nil && n > 0 {
+		sum += time.Duration(*c.at(c.high + 1)) + time.Duration(s.entries[n-1]) + time.Duration(s.entries[max(n-48, 0)])
+	}
+	return sum
+}
