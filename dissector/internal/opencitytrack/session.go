@@ -1,5 +1,5 @@
-// Package opencitytrack follows one OpenCity client's conversation with a server,
-// in either wire format.
+// Package opencitytrack recognises OpenCity's traffic, and follows each client's
+// conversation with a server, in either wire format.
 package opencitytrack
 
 import (
@@ -189,7 +189,8 @@ func (s *Session) allowForDrops() {
 	s.transfers.excuse()
 }
 
-func (s *Session) tick() {
+func (s *Session) tick(event track.Event) {
+	s.Enter(event)
 	s.checkDrops()
 	if s.Waiting {
 		s.Env.Wake(&s.Timer, s.Env.Now.Clock+100*time.Millisecond)

@@ -12,7 +12,7 @@ import (
 // for that.
 func TestMapsAreKeptUpToALimit(t *testing.T) {
 	var kept string
-	s := New(track.NewSession(new(track.Env), 1, report.ProtocolOpenCity, capture.Moment{}), Start{
+	s := New(track.NewSession(track.Env{Sink: new(deafSink)}, 1, report.ProtocolOpenCity, capture.Moment{}), Start{
 		OnMap: func(_ int, _ report.Transfer, data []byte) { kept = string(data) },
 	})
 	s.beginTransfer(0, capture.Moment{})
@@ -25,3 +25,9 @@ func TestMapsAreKeptUpToALimit(t *testing.T) {
 		t.Errorf("kept %q, with findings %v", kept, s.List())
 	}
 }
+
+type deafSink struct{ track.Timers }
+
+func (*deafSink) Change(int)                   {}
+func (*deafSink) Announce(int, report.Finding) {}
+func (*deafSink) Listening() bool              { return false }

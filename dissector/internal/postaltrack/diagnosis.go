@@ -32,7 +32,7 @@ func (m *Match) peerPort(id int) uint16 { return m.Base + postal.PeerPortOffset 
 // stallDeadline is when a live listener should hear of a wait that goes on.
 func (m *Match) stallDeadline() time.Duration {
 	deadline, waiting := m.watch.Due()
-	if !waiting || m.Env.OnFinding == nil {
+	if !waiting || !m.Env.Listening() {
 		return track.Never
 	}
 	return deadline

@@ -3,7 +3,6 @@ package postaltrack
 import (
 	"time"
 
-	"playtap/capture"
 	"playtap/dissector/internal/postaltrack/blame"
 	"playtap/dissector/postal"
 )
@@ -17,8 +16,7 @@ type Link struct {
 	Match  *Match
 	sender *sender
 	steady steadiness
-	// Flow is the one by which the analyzer last found the link.
-	Flow capture.Flow
+	routed *routedMatch
 
 	datagrams      int
 	heard          time.Duration // its latest datagram

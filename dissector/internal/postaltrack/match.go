@@ -1,5 +1,5 @@
-// Package postaltrack follows one POSTAL match: its lobby, its roster, and the
-// lockstep traffic between its players.
+// Package postaltrack recognises POSTAL's traffic, and follows each match: its
+// lobby, its roster, and the lockstep traffic between its players.
 package postaltrack
 
 import (
@@ -82,23 +82,25 @@ func (m *Match) Midstream(inGame bool) {
 }
 
 // Over reports whether a new connection to the server belongs to another match.
-func (m *Match) Over() bool {
-	return m.phase == aborted || m.hostGone || m.phase != lobby && m.hadConn && len(m.conns) == 0 && m.Env.Past(m.Last.Clock+rejoinWindow)
+func (m *Match) Over(now track.Event) bool {
+	return m.phase == aborted || m.hostGone || m.phase != lobby && m.hadConn && len(m.conns) == 0 && now.Past(m.Last.Clock+rejoinWindow)
 }
 
 // AbortedAfter reports whether the match ran on to an abort after that moment.
 func (m *Match) AbortedAfter(at capture.Moment) bool { return m.abortedAt > at.Packet }
 
 // Playing reports whether peer datagrams have been seen just now.
-func (m *Match) Playing() bool { return m.play.peers != 0 && !m.Env.Past(m.Last.Clock+rejoinWindow) }
+func (m *Match) Playing(now track.Event) bool {
+	return m.play.peers != 0 && !now.Past(m.Last.Clock+rejoinWindow)
+}
 
 // InLobby reports whether the host should be answering browsers.
 func (m *Match) InLobby() bool { return m.phase == lobby }
 
 // SameHost reports whether a BROWSE_REPLY comes from this match's host, and not
 // from one that has started afresh.
-func (m *Match) SameHost(reply *postal.Discovery) bool {
-	return !m.Over() && (m.hostToken == nil || *m.hostToken == reply.HostToken)
+func (m *Match) SameHost(reply *postal.Discovery, now track.Event) bool {
+	return !m.Over(now) && (m.hostToken == nil || *m.hostToken == reply.HostToken)
 }
 
 // HostName is the name in the host's BROWSE_REPLY, or "".
@@ -119,7 +121,8 @@ func (m *Match) BrowseReply(reply *postal.Discovery, size int, at capture.Moment
 	m.hostName, m.hostToken = reply.HostName, new(reply.HostToken)
 }
 
-func (m *Match) tick() {
+func (m *Match) tick(event track.Event) {
+	m.Enter(event)
 	for _, conn := range m.conns {
 		conn.expire()
 	}

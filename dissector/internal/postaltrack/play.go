@@ -96,35 +96,32 @@ func (m *Match) hiddenLinks(s *sender) int {
 // From is the sending player's id.
 func (l *Link) From() int { return int(l.steady.from) }
 
-// To is the receiving player's id.
-func (l *Link) To() int { return l.to }
-
-// Rematch reports whether a datagram for frame 0 starts another match, whose
+// startsRematch reports whether a datagram for frame 0 starts another match, whose
 // lobby the capture lacks. Within a match, frames return to 0 only by wrapping.
-func (l *Link) Rematch(h *postal.PeerHeader, now time.Duration) bool {
+func (l *Link) startsRematch(h *postal.PeerHeader, now time.Duration) bool {
 	p := &l.Match.play
 	return h.ID <= smallID && now-l.sender.heard >= lateLimit && abs(p.unwrap(0)-p.lastFrame) > postal.MaxEntries
 }
 
-// Datagram is what a peer datagram turned out to be.
-type Datagram struct {
-	Width postal.Width
-	Frame int64 // first_frame, unwrapped
-	// Skipped counts the link's rounds that are missing just before it.
-	Skipped int
+// taken is what a peer datagram turned out to be.
+type taken struct {
+	width postal.Width
+	frame int64 // first_frame, unwrapped
+	// skipped counts the link's rounds that are missing just before it.
+	skipped int
 }
 
-// Datagram takes a datagram of size bytes, of which data was captured.
-func (l *Link) Datagram(h *postal.PeerHeader, data []byte, size int, at *capture.Moment) Datagram {
-	if len(data) == size && l.NextRound(data, at) {
-		return Datagram{Width: l.sender.width, Frame: l.round}
+// take follows a datagram of size bytes, of which data was captured.
+func (l *Link) take(h *postal.PeerHeader, data []byte, size int, at *capture.Moment) taken {
+	if len(data) == size && l.nextRound(h, data, at) {
+		return taken{width: l.sender.width, frame: l.round}
 	}
 	l.Match.Touch(at)
 	l.Match.Bytes += int64(size)
 	return l.anyDatagram(h, data, size, at)
 }
 
-func (l *Link) anyDatagram(h *postal.PeerHeader, data []byte, size int, at *capture.Moment) Datagram {
+func (l *Link) anyDatagram(h *postal.PeerHeader, data []byte, size int, at *capture.Moment) taken {
 	m, s, now := l.Match, l.sender, at.Clock
 	if h.Request {
 		m.play.upsets++
@@ -135,14 +132,14 @@ func (l *Link) anyDatagram(h *postal.PeerHeader, data []byte, size int, at *capt
 	}
 	restarts := s.restarts
 	kind, skipped := m.sequenceDatagram(s, h, l.to, size, now)
-	out := Datagram{Width: m.judgeWidth(s, data, size, at), Frame: m.play.unwrap(h.First)}
+	out := taken{width: m.judgeWidth(s, data, size, at), frame: m.play.unwrap(h.First)}
 	entries := m.countEntries(s, out, data, size, at)
-	end := out.Frame + int64(entries)
+	end := out.frame + int64(entries)
 
 	answer := !h.Request && l.isAnswer(h.First, now)
 	if kind != duplicate {
 		m.watch.Datagram(&blame.Datagram{
-			From: s.id, To: l.to, ID: h.ID.Unwrap(s.current.high), First: out.Frame, End: end, Wanted: m.play.unwrap(h.Wanted),
+			From: s.id, To: l.to, ID: h.ID.Unwrap(s.current.high), First: out.frame, End: end, Wanted: m.play.unwrap(h.Wanted),
 			Request: h.Request, Late: kind == late, Restarted: s.restarts != restarts, Drops: m.Env.Drops,
 		}, at)
 	}
@@ -154,8 +151,8 @@ func (l *Link) anyDatagram(h *postal.PeerHeader, data []byte, size int, at *capt
 	case late:
 		s.reordered++
 		l.reordered++
-		if !h.Request && out.Frame < l.round {
-			l.takeRound(out.Frame, answer, now)
+		if !h.Request && out.frame < l.round {
+			l.takeRound(out.frame, answer, now)
 		}
 	default:
 		if skipped > 0 && s.firstLoss.Packet == 0 && m.hiddenLinks(s) == 0 {
@@ -166,7 +163,7 @@ func (l *Link) anyDatagram(h *postal.PeerHeader, data []byte, size int, at *capt
 		}
 		if h.Request {
 			m.request(s, l.to, h.Wanted, now)
-		} else if out.Skipped = l.takeRound(out.Frame, answer, now); out.Skipped > 0 {
+		} else if out.skipped = l.takeRound(out.frame, answer, now); out.skipped > 0 {
 			l.noteRepair(out, end, at)
 		}
 		l.lastID, l.lastCount, l.restarts, l.asks = s.current.high, s.datagrams-s.duplicated, s.restarts, 0
@@ -198,9 +195,9 @@ func (m *Match) request(s *sender, to int, wanted postal.Seq, now time.Duration)
 }
 
 // noteRepair counts the inputs that only this datagram's redundancy supplied.
-func (l *Link) noteRepair(d Datagram, end int64, at *capture.Moment) {
-	if d.Frame <= l.delivered {
-		l.repaired += max(min(d.Skipped, int(end-l.delivered)-1), 0)
+func (l *Link) noteRepair(d taken, end int64, at *capture.Moment) {
+	if d.frame <= l.delivered {
+		l.repaired += max(min(d.skipped, int(end-l.delivered)-1), 0)
 	}
 	if l.sender.firstLoss.Packet == 0 {
 		l.sender.firstLoss = *at
@@ -253,19 +250,19 @@ func (m *Match) judgeWidth(s *sender, data []byte, size int, at *capture.Moment)
 }
 
 // countEntries checks the entries, and returns 0 if they cannot be trusted.
-func (m *Match) countEntries(s *sender, d Datagram, data []byte, size int, at *capture.Moment) int {
-	if size > d.Width.MaxDatagram() && !m.Repeat(report.ProtocolOversize, uint64(s.id)) {
+func (m *Match) countEntries(s *sender, d taken, data []byte, size int, at *capture.Moment) int {
+	if size > d.width.MaxDatagram() && !m.Repeat(report.ProtocolOversize, uint64(s.id)) {
 		m.RaiseAbout(about(s.id), report.ProtocolOversize, uint64(s.id), *at, "%s sent a datagram of %d bytes; the game's limit is %d",
-			capital(m.label(s.id)), size, d.Width.MaxDatagram())
+			capital(m.label(s.id)), size, d.width.MaxDatagram())
 	}
-	if !d.Width.Fits(size) {
+	if !d.width.Fits(size) {
 		m.Malformed(s.id, size, *at)
 		return 0
 	}
 	if len(data) == size && size > postal.PeerHeaderSize {
-		m.checkInputs(s, d.Frame, data[postal.PeerHeaderSize:], at)
+		m.checkInputs(s, d.frame, data[postal.PeerHeaderSize:], at)
 	}
-	if d.Width == postal.Narrow {
+	if d.width == postal.Narrow {
 		return (size - postal.PeerHeaderSize) / 5
 	}
 	return (size - postal.PeerHeaderSize) / 9

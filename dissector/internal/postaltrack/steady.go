@@ -1,8 +1,6 @@
 package postaltrack
 
 import (
-	"time"
-
 	"playtap/capture"
 	"playtap/dissector/internal/postaltrack/blame"
 	"playtap/dissector/postal"
@@ -13,17 +11,18 @@ import (
 const steadyVotes = 8
 
 // steadiness marks a link on which nothing is going on but one round after
-// another. Nine datagrams in ten are such, and NextRound does for them what
+// another. Nine datagrams in ten are such, and nextRound does for them what
 // anyDatagram would, at a third of the cost.
 type steadiness struct {
-	mood     uint32 // the match's, when the link became steady
-	size     uint8  // of its rounds; 0 if it is not steady
-	entries  uint8
-	from, to uint8
+	generation uint32 // the match's, when the link became steady
+	size       uint8  // of its rounds; 0 if it is not steady
+	entries    uint8
+	from, to   uint8
 }
 
-// mood changes with every event that steady links must notice. Its parts only grow.
-func (m *Match) mood() uint32 { return m.play.upsets + m.play.epoch + m.Env.Drops }
+// generation changes with every event that ends steady play, since each of its
+// three counts only ever grows.
+func (m *Match) generation() uint32 { return m.play.upsets + m.play.epoch + m.Env.Drops }
 
 // settle decides, after a datagram, whether the link is steady.
 func (l *Link) settle(size, entries int) {
@@ -34,22 +33,21 @@ func (l *Link) settle(size, entries int) {
 	unasked := l.asks == 0 && s.askedBy == 0 && l.blackoutIDs == 0 && l.blackoutAsks == 0 &&
 		(l.askedAt == 0 || max(l.wanted[0].Unwrap(l.round), l.wanted[1].Unwrap(l.round)) <= l.round)
 	if current && unasked && max(s.narrow, s.wide) >= steadyVotes &&
-		entries > 0 && size <= 255 && m.play.unwrap(postal.Seq(l.round)) == l.round && !m.Env.Thorough {
-		l.steady.mood, l.steady.size, l.steady.entries = m.mood(), uint8(size), uint8(entries)
+		entries > 0 && size <= 255 && m.play.unwrap(postal.Seq(l.round)) == l.round && !l.routed.game.thorough {
+		l.steady.generation, l.steady.size, l.steady.entries = m.generation(), uint8(size), uint8(entries)
 	}
 }
 
-// NextRound takes a whole datagram if it is just the next round of a steady link.
+// nextRound takes a whole datagram if it is just the next round of a steady link.
 // If not, it changes nothing.
-func (l *Link) NextRound(data []byte, at *capture.Moment) bool {
-	if len(data) != int(l.steady.size) || len(data) < postal.PeerHeaderSize {
+func (l *Link) nextRound(h *postal.PeerHeader, data []byte, at *capture.Moment) bool {
+	if len(data) != int(l.steady.size) {
 		return false
 	}
 	m, s, first := l.Match, l.sender, l.round+1
 	c := s.current
-	var h postal.PeerHeader
-	if h.Decode(data) != nil || h.Sender != l.steady.from || h.Request || h.ID != postal.Seq(c.high+1) ||
-		h.First != postal.Seq(first) || h.First == 0 || l.steady.mood != m.mood() || m.play.lastFrame-l.round >= window {
+	if h.Request || h.ID != postal.Seq(c.high+1) ||
+		h.First != postal.Seq(first) || h.First == 0 || l.steady.generation != m.generation() || m.play.lastFrame-l.round >= window {
 		return false
 	}
 	now, to, end := at.Clock, int(l.steady.to), first+int64(l.steady.entries)
@@ -57,7 +55,7 @@ func (l *Link) NextRound(data []byte, at *capture.Moment) bool {
 	m.Bytes += int64(len(data))
 	m.inputs++
 	c.high++
-	*c.at(c.high) = fingerprint(&h, to, len(data))
+	*c.at(c.high) = fingerprint(h, to, len(data))
 	// The rest of a round tells the diagnosis nothing that its first datagram did not.
 	if h.First != s.lastFirst || to <= s.lastTo {
 		m.watch.Datagram(&blame.Datagram{From: int(l.steady.from), To: to, ID: c.high, First: first, End: end, Drops: m.Env.Drops}, at)
@@ -74,15 +72,4 @@ func (l *Link) NextRound(data []byte, at *capture.Moment) bool {
 	s.bytes += int64(len(data) + postal.HeaderAllowance)
 	m.checkInputs(s, first, data[postal.PeerHeaderSize:], at)
 	return true
-}
-
-// Warm loads what the link's next datagram will touch. A loop of these overlaps
-// its cache misses, which the analysis of one datagram after another cannot.
-func (l *Link) Warm() time.Duration {
-	s := l.sender
-	sum := l.Match.watch.Warm(int(l.steady.from)) + l.jitter + s.heard + time.Duration(s.next)
-	if c, n := s.current, len(s.entries); c != nil && c.slots != nil && n > 0 {
-		sum += time.Duration(*c.at(c.high + 1)) + time.Duration(s.entries[n-1]) + time.Duration(s.entries[max(n-48, 0)])
-	}
-	return sum
 }

@@ -40,7 +40,7 @@ const (
 // Findings collects the findings of a session, or of the capture itself.
 // Repeats with the same code and subject fold into the first.
 type Findings struct {
-	Env      *Env
+	Env      Env
 	ID       int // of the session, or 0
 	Protocol report.Protocol
 
@@ -112,9 +112,7 @@ func (f *Findings) New(code report.Code, at capture.Moment, text string) report.
 
 // Announce tells a live listener of a finding without recording it.
 func (f *Findings) Announce(finding report.Finding) {
-	if f.Env.OnFinding != nil {
-		f.Env.OnFinding(f.ID, finding)
-	}
+	f.Env.Announce(f.ID, finding)
 }
 
 // List returns the recorded findings and extra, in packet order.

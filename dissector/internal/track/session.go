@@ -23,22 +23,23 @@ type Session struct {
 }
 
 // NewSession starts a session at its first packet.
-func NewSession(env *Env, id int, protocol report.Protocol, first capture.Moment) Session {
+func NewSession(env Env, id int, protocol report.Protocol, first capture.Moment) Session {
 	return Session{Findings: Findings{Env: env, ID: id, Protocol: protocol}, First: first, Last: first}
 }
 
-// Common lets the analyzer reach this part of either game's tracker.
+// Common lets the engine reach this part of any game's tracker.
 func (s *Session) Common() *Session { return s }
 
+// Enter gives the session the event that it is about to handle.
+func (s *Session) Enter(event Event) { s.Env.Event = event }
+
 // Change says that the session has passed a milestone.
-func (s *Session) Change() { s.Env.Changed = append(s.Env.Changed, s.ID) }
+func (s *Session) Change() { s.Env.Change(s.ID) }
 
 // Touch stretches the session over a packet.
 func (s *Session) Touch(at *capture.Moment) {
 	if at.Packet > s.Last.Packet {
-		// Copied whole, a moment that was just written stalls the processor.
-		last := &s.Last
-		last.Packet, last.Time, last.Clock, last.Steps, last.Untimed = at.Packet, at.Time, at.Clock, at.Steps, at.Untimed
+		s.Last = *at
 	} else if at.Packet < s.First.Packet {
 		s.First = *at
 	}

@@ -154,15 +154,6 @@ func (w *Watch) Datagram(d *Datagram, at *capture.Moment) {
 	}
 }
 
-// Warm loads what a player's next datagram will touch, ahead of its time.
-func (w *Watch) Warm(id int) time.Duration {
-	r := w.runners[id]
-	if r == nil {
-		return 0
-	}
-	return r.since + r.until + r.awaited + w.pace.frontAt + w.pace.slice.gaits[id].behind
-}
-
 func (w *Watch) runner(id int) *runner {
 	if w.runners[id] == nil {
 		w.runners[id] = new(runner)

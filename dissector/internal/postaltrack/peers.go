@@ -1,4 +1,4 @@
-package dissector
+package postaltrack
 
 import (
 	"bytes"
@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"playtap/capture"
-	"playtap/dissector/internal/postaltrack"
+	"playtap/dissector/internal/engine"
 	"playtap/dissector/internal/track"
 	"playtap/dissector/postal"
 	"playtap/dissector/report"
@@ -63,51 +63,73 @@ func holdsInputs(chunk *capture.Chunk) bool {
 
 // matchOfPeer finds a datagram's match by either end. A NAT may have changed the
 // source port, which the game does not look at.
-func (a *Analyzer) matchOfPeer(d *heldDatagram) *match {
+func (g *Game) matchOfPeer(d *heldDatagram) *routedMatch {
 	base, portsFit := baseOf(&d.header, d.flow)
-	var found *match
-	if m := a.matches.byAddress[d.flow.Dst]; m != nil {
+	var found *routedMatch
+	if m := g.byAddress[d.flow.Dst]; m != nil {
 		to := int(d.flow.Dst.Port) - postal.PeerPortOffset - int(m.Base)
 		if portsFit && base == m.Base || to >= 0 && to < postal.MaxPlayers && to != int(d.header.Sender) && plausiblePeer(&d.header, &d.chunk) {
 			found = m
 		}
 	}
-	if m := a.matches.byAddress[d.flow.Src]; m != nil && portsFit && base == m.Base && (found == nil || m.ID > found.ID) {
+	if m := g.byAddress[d.flow.Src]; m != nil && portsFit && base == m.Base && (found == nil || m.ID > found.ID) {
 		found = m
 	}
 	return found
 }
 
-// routePeer takes the first datagram of a flow.
-func (a *Analyzer) routePeer(header *postal.PeerHeader, packet *capture.Packet, segment *capture.Segment) {
-	d := heldDatagram{header: *header, flow: segment.Flow, chunk: capture.ChunkOf(packet, segment, a.env.Now), drops: a.env.Drops}
-	m := a.matchOfPeer(&d)
+// Datagram implements [engine.Route].
+func (l *Link) Datagram(d *engine.Datagram) {
+	g := l.routed.game
+	l.Match.Enter(d.Event)
+	var header postal.PeerHeader
+	switch {
+	case header.Decode(d.Payload) != nil:
+		if d.Missing == 0 {
+			l.Match.Malformed(l.From(), len(d.Payload), d.Now)
+			g.host.Claim(l.Match.ID, d)
+		}
+	case l.From() != int(header.Sender):
+		g.claimPeer(&header, d)
+	case header.First == 0 && l.startsRematch(&header, d.Now.Clock):
+		g.vacate(l.routed)
+		g.claimPeer(&header, d)
+	default:
+		result := l.take(&header, d.Payload, d.Size(), &d.Now)
+		if g.host.WantsMessages() {
+			g.emitPeer(l, &header, result, d.Flow, new(d.Chunk()))
+		}
+		g.host.Claim(l.Match.ID, d)
+	}
+}
+
+// claimPeer takes the first datagram of a flow, if it can be a player's.
+func (g *Game) claimPeer(header *postal.PeerHeader, first *engine.Datagram) bool {
+	d := heldDatagram{header: *header, flow: first.Flow, chunk: first.Chunk(), drops: first.Drops}
+	m := g.matchOfPeer(&d)
 	base, portsFit := baseOf(header, d.flow)
 	if m == nil && !(portsFit && plausiblePeer(header, &d.chunk)) {
-		return
+		return false
 	}
-	d.packets = a.packetsOf(nil, segment)
-	if m == nil {
-		if !a.holdSuspect(d) {
-			return
-		}
-		if m = a.newMatch(base, d.chunk.At); m == nil {
-			return
-		}
+	d.packets = g.host.PacketsOf(first)
+	if m == nil && g.holdSuspect(d) {
+		m = g.newMatch(base, d.chunk.At, first.Event)
 	}
-	a.replaySuspects(m, d)
+	if m != nil {
+		g.replaySuspects(m, d, first.Event)
+	}
+	return m != nil
 }
 
 // holdSuspect keeps a datagram, or reports that it completes the proof.
-func (a *Analyzer) holdSuspect(d heldDatagram) (proved bool) {
-	state := &a.matches
-	s, _ := state.suspects.get(d.flow.Src)
+func (g *Game) holdSuspect(d heldDatagram) (proved bool) {
+	s, _ := g.suspects.Get(d.flow.Src)
 	if s == nil {
 		s = new(suspect)
-		state.suspects.set(d.flow.Src, s, a.releaseSuspect)
+		g.suspects.Set(d.flow.Src, s, g.releaseSuspect)
 	}
 	if n := len(s.datagrams); n > 0 && !continues(&s.datagrams[n-1], &d) {
-		a.releaseSuspect(s)
+		g.releaseSuspect(s)
 	}
 	ids := map[postal.Seq]bool{d.header.ID: true}
 	for _, held := range s.datagrams {
@@ -117,16 +139,16 @@ func (a *Analyzer) holdSuspect(d heldDatagram) (proved bool) {
 		return true
 	}
 	if len(s.datagrams) == 4*proofDatagrams {
-		a.releaseSuspect(s)
+		g.releaseSuspect(s)
 	}
-	if state.suspectBytes > maxSuspectBytes {
-		a.health.Raise(report.CaptureLimit, track.LimitSuspects, a.env.Now,
+	if g.suspectBytes > maxSuspectBytes {
+		g.host.Raise(report.CaptureLimit, track.LimitSuspects, d.chunk.At,
 			"Datagrams that look like POSTAL's but fit no match filled %d MiB, so the start of a match may have been missed", maxSuspectBytes>>20)
-		state.suspects, state.suspectBytes = fading[capture.Endpoint, *suspect]{}, 0
+		g.suspects, g.suspectBytes = engine.Cache[capture.Endpoint, *suspect]{}, 0
 		return false
 	}
 	d.chunk.Data = bytes.Clone(d.chunk.Data)
-	s.datagrams, state.suspectBytes = append(s.datagrams, d), state.suspectBytes+len(d.chunk.Data)+backlogOverhead
+	s.datagrams, g.suspectBytes = append(s.datagrams, d), g.suspectBytes+len(d.chunk.Data)+engine.HeldOverhead
 	return false
 }
 
@@ -137,75 +159,78 @@ func continues(previous, next *heldDatagram) bool {
 		near(previous.header.ID, next.header.ID) && near(previous.header.First, next.header.First)
 }
 
-func (a *Analyzer) releaseSuspect(s *suspect) {
+func (g *Game) releaseSuspect(s *suspect) {
 	for _, d := range s.datagrams {
-		a.matches.suspectBytes -= len(d.chunk.Data) + backlogOverhead
+		g.suspectBytes -= len(d.chunk.Data) + engine.HeldOverhead
 	}
 	s.datagrams = nil
 }
 
 // replaySuspects passes on d after all held datagrams that connect to it.
-func (a *Analyzer) replaySuspects(m *match, d heldDatagram) {
+func (g *Game) replaySuspects(m *routedMatch, d heldDatagram, event track.Event) {
 	all := []heldDatagram{d}
 	for i := 0; i < len(all); i++ {
 		for _, endpoint := range []capture.Endpoint{all[i].flow.Src, all[i].flow.Dst} {
-			if s, _ := a.matches.suspects.get(endpoint); s != nil {
+			if s, _ := g.suspects.Get(endpoint); s != nil {
 				for _, held := range s.datagrams {
 					if base, _ := baseOf(&held.header, held.flow); base == m.Base && d.chunk.At.Clock-held.chunk.At.Clock < suspectWindow*proofDatagrams {
 						all = append(all, held)
 					}
 				}
-				a.releaseSuspect(s)
-				a.matches.suspects.remove(endpoint)
+				g.releaseSuspect(s)
+				g.suspects.Remove(endpoint)
 			}
 		}
 	}
 	slices.SortFunc(all, func(a, b heldDatagram) int { return cmp.Compare(a.chunk.Packet, b.chunk.Packet) })
 	all = slices.CompactFunc(all, func(a, b heldDatagram) bool { return a.chunk.Packet == b.chunk.Packet })
 	m.Touch(&all[0].chunk.At)
-	drops := a.env.Drops
 	for i := range all {
-		a.env.Drops = all[i].drops
-		a.passPeer(m, &all[i])
+		event.Drops = all[i].drops
+		m.Enter(event)
+		g.passPeer(m, &all[i])
 	}
-	a.env.Drops = drops
 }
 
-func (a *Analyzer) passPeer(m *match, d *heldDatagram) {
+func (g *Game) passPeer(m *routedMatch, d *heldDatagram) {
 	link := m.Link(int(d.header.Sender), int(d.flow.Dst.Port-postal.PeerPortOffset-m.Base), d.flow)
-	a.addAddress(m, d.flow.Dst)
+	g.addAddress(m, d.flow.Dst)
 	if base, portsFit := baseOf(&d.header, d.flow); portsFit && base == m.Base {
-		a.addAddress(m, d.flow.Src)
+		g.addAddress(m, d.flow.Src)
 	}
 	if len(m.routes) == maxPerMatch {
-		a.dropRoutes(m)
+		g.dropRoutes(m)
 	}
-	a.setRoute(d.flow, route{link: link})
+	link.routed = m
+	g.host.SetRoute(d.flow, link)
 	m.routes = append(m.routes, d.flow)
-	result := link.Datagram(&d.header, d.chunk.Data, len(d.chunk.Data)+int(d.chunk.Sliced), &d.chunk.At)
-	if a.options.OnMessage != nil {
-		a.emitPeer(link, &d.header, result, d.flow, &d.chunk)
+	result := link.take(&d.header, d.chunk.Data, len(d.chunk.Data)+int(d.chunk.Sliced), &d.chunk.At)
+	if g.host.WantsMessages() {
+		g.emitPeer(link, &d.header, result, d.flow, &d.chunk)
 	}
-	a.claimAll(m.ID, d.packets)
+	g.host.ClaimAll(m.ID, d.packets)
 }
 
-func (a *Analyzer) emitPeer(link *postaltrack.Link, header *postal.PeerHeader, result postaltrack.Datagram, flow capture.Flow, chunk *capture.Chunk) {
-	message := a.composeDatagram(&link.Match.Session, flow, header.Layout(result.Width), chunk)
-	message.From, message.To, message.Frame, message.Skipped = link.From(), link.To(), result.Frame, result.Skipped
-	a.options.OnMessage(message)
+func (g *Game) emitPeer(link *Link, header *postal.PeerHeader, result taken, flow capture.Flow, chunk *capture.Chunk) {
+	message := engine.NewMessage(&link.Match.Session, flow, header.Layout(result.width))
+	message.From = link.From()
+	message.To = link.to
+	message.Frame = result.frame
+	message.Skipped = result.skipped
+	g.host.EmitDatagram(message, chunk)
 }
 
 // finishSuspects counts datagrams whose sender was never heard again after its
 // match was recognised.
-func (a *Analyzer) finishSuspects() {
-	held := slices.DeleteFunc(a.matches.suspects.values(), func(s *suspect) bool { return len(s.datagrams) == 0 })
+func (g *Game) finishSuspects(event track.Event) {
+	held := slices.DeleteFunc(g.suspects.Values(), func(s *suspect) bool { return len(s.datagrams) == 0 })
 	slices.SortFunc(held, func(a, b *suspect) int { return cmp.Compare(a.datagrams[0].chunk.Packet, b.datagrams[0].chunk.Packet) })
 	for _, s := range held {
 		if len(s.datagrams) == 0 {
 			continue
 		}
-		if m := a.matchOfPeer(&s.datagrams[0]); m != nil {
-			a.replaySuspects(m, s.datagrams[0])
+		if m := g.matchOfPeer(&s.datagrams[0]); m != nil {
+			g.replaySuspects(m, s.datagrams[0], event)
 		}
 	}
 }

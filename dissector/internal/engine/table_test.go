@@ -1,4 +1,4 @@
-package dissector
+package engine
 
 import (
 	"math/rand/v2"

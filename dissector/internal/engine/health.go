@@ -1,4 +1,4 @@
-package dissector
+package engine
 
 import (
 	"cmp"
@@ -16,6 +16,9 @@ import (
 // health is what is known of the capture itself, whatever games it holds.
 type health struct {
 	track.Findings
+	clock *capture.Clock
+	// drops counts the times that the capture said it had missed packets.
+	drops          uint32
 	packets, bytes int64
 	latest         time.Duration
 	kinds          [capture.Kinds]int64
@@ -44,15 +47,14 @@ func (h *health) count(packet *capture.Packet, segment *capture.Segment) {
 	h.packets++
 	h.bytes += int64(len(packet.Data))
 	h.kinds[segment.Kind]++
-	h.latest = max(h.latest, h.Env.Now.Time)
-}
-
-func troubled(packet *capture.Packet, segment *capture.Segment) bool {
-	return segment.Missing > 0 || packet.Dropped > 0 || segment.Evicted || segment.Kind >= capture.Unreadable
+	h.latest = max(h.latest, h.clock.Now.Time)
+	if segment.Missing > 0 || packet.Dropped > 0 || segment.Evicted || segment.Kind >= capture.Unreadable {
+		h.countTrouble(packet, segment)
+	}
 }
 
 func (h *health) countTrouble(packet *capture.Packet, segment *capture.Segment) {
-	now := h.Env.Now
+	now := h.clock.Now
 	if segment.Missing > 0 || segment.Kind == capture.Unreadable && int(packet.Length) > len(packet.Data) {
 		if h.snapLength = max(h.snapLength, len(packet.Data)); h.sliced.add(1, now) {
 			h.Announce(h.slicedFinding())
@@ -77,7 +79,7 @@ func (h *health) countTrouble(packet *capture.Packet, segment *capture.Segment) 
 
 func (h *health) countDrops(n int64) {
 	if n > 0 {
-		if h.Env.Drops++; h.dropped.add(n, h.Env.Now) {
+		if h.drops++; h.dropped.add(n, h.clock.Now) {
 			h.Announce(h.droppedFinding())
 		}
 	}
@@ -86,7 +88,7 @@ func (h *health) countDrops(n int64) {
 func (h *health) countBatch(batch *capture.Batch) {
 	h.countDrops(batch.Dropped)
 	if batch.Damage != nil {
-		h.Raise(report.CaptureDamaged, uint64(batch.Damage.Offset)^uint64(h.packets)<<32, h.Env.Now,
+		h.Raise(report.CaptureDamaged, uint64(batch.Damage.Offset)^uint64(h.packets)<<32, h.clock.Now,
 			"Reading stopped after %s because %s", prose.Count(h.packets, "packet"), batch.Damage)
 		h.brokeOff = true
 	}
@@ -97,7 +99,7 @@ func (h *health) countBatch(batch *capture.Batch) {
 func (h *health) resume(batch *capture.Batch) {
 	if h.brokeOff && len(batch.Packets) > 0 {
 		h.brokeOff = false
-		h.Env.Drops++
+		h.drops++
 	}
 }
 
@@ -106,7 +108,7 @@ func (h *health) clockStep(step time.Duration) {
 	if step < 0 {
 		direction = "back"
 	}
-	h.Raise(report.CaptureClockStep, 0, h.Env.Now, "The capture's clock jumps %s by %s; no timeout is counted across the jump", direction, prose.Duration(step.Abs()))
+	h.Raise(report.CaptureClockStep, 0, h.clock.Now, "The capture's clock jumps %s by %s; no timeout is counted across the jump", direction, prose.Duration(step.Abs()))
 }
 
 func (h *health) slicedFinding() report.Finding {
@@ -137,8 +139,8 @@ func (h *health) report() *report.Report {
 		derived = append(derived, h.unsupportedFinding(link))
 	}
 	out := &report.Report{Schema: report.Schema, Packets: h.packets, Bytes: h.bytes, Traffic: []report.Traffic{}, Findings: h.List(derived...)}
-	if h.Env.Started {
-		out.Start, out.Duration = new(time.Unix(0, h.Env.Start).UTC()), new(track.Seconds(max(h.latest, h.Env.Now.Clock)))
+	if h.clock.Started {
+		out.Start, out.Duration = new(time.Unix(0, h.clock.Start).UTC()), new(track.Seconds(max(h.latest, h.clock.Now.Clock)))
 	}
 	for kind, count := range h.kinds {
 		if count > 0 {

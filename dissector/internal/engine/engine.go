@@ -1,0 +1,224 @@
+// Package engine takes packets to the games' trackers. It keeps the flows, puts TCP
+// in order, holds connections until a game claims them, runs the timers, and
+// watches the health of the capture. It knows no game.
+package engine
+
+import (
+	"maps"
+	"slices"
+
+	"playtap/capture"
+	"playtap/dissector/internal/track"
+	"playtap/dissector/report"
+)
+
+const (
+	// maxOpenSessions bounds the sessions that are under way at one time.
+	maxOpenSessions = 1 << 16
+	// crowd is how many open sessions make those that have ended leave early.
+	crowd = 1 << 12
+)
+
+// Options are those of the public analyzer that concern no one game.
+type Options struct {
+	OnMessage    func(*Message)
+	OnConnection func(Connection)
+	OnPacket     func(session int, packet int64)
+	OnFinding    func(session int, finding report.Finding)
+	OnChange     func(*report.Session)
+	OnSession    func(*report.Session)
+	Forget       bool
+}
+
+// Engine analyzes one capture.
+type Engine struct {
+	options Options
+	games   []Game
+	clock   capture.Clock
+	sink    sink
+	health  health
+	crowded bool
+
+	open     map[int]Tracker
+	finished []*report.Session
+	lastID   int
+
+	tcp    tcpState
+	routes flowTable[Route]
+
+	// What is lent to a game or a listener, so that nothing is allocated per packet.
+	datagram Datagram
+	message  Message
+	span     [1]Span
+}
+
+// sink is the trackers' way out.
+type sink struct {
+	track.Timers
+	changed   []int // the sessions that have passed a milestone with this packet
+	onFinding func(session int, finding report.Finding)
+}
+
+func (s *sink) Change(session int) { s.changed = append(s.changed, session) }
+func (s *sink) Listening() bool    { return s.onFinding != nil }
+
+func (s *sink) Announce(session int, finding report.Finding) {
+	if s.onFinding != nil {
+		s.onFinding(session, finding)
+	}
+}
+
+// New returns an Engine that has seen no packet. New traffic is offered to the
+// games in their order.
+func New(options Options, games func(*Host) []Game) *Engine {
+	e := &Engine{options: options, open: map[int]Tracker{}}
+	e.sink.onFinding = options.OnFinding
+	e.health.Env.Sink = &e.sink
+	e.health.clock = &e.clock
+	e.games = games(&Host{e})
+	return e
+}
+
+func (e *Engine) event() track.Event {
+	return track.Event{Now: e.clock.Now, Drops: e.health.drops, Crowded: e.crowded}
+}
+
+// Add takes the next batch.
+func (e *Engine) Add(batch *capture.Batch) {
+	e.health.resume(batch)
+	for i := range batch.Packets {
+		e.add(&batch.Packets[i], &batch.Segments[i])
+	}
+	e.health.countBatch(batch)
+	if batch.Idle != 0 && e.clock.Started {
+		e.clock.Advance(e.clock.Now.Packet, batch.Idle)
+		e.runTimers()
+		e.reportChanges()
+	}
+}
+
+// add is the one way that every packet takes.
+func (e *Engine) add(packet *capture.Packet, segment *capture.Segment) {
+	step := e.clock.Advance(packet.Number, packet.Time)
+	if step != 0 && len(e.open) > 0 {
+		e.health.clockStep(step)
+	}
+	e.health.count(packet, segment)
+	e.runTimers()
+	switch segment.Kind {
+	case capture.UDP:
+		e.addDatagram(packet, segment)
+	case capture.TCP:
+		e.addSegment(packet, segment)
+	}
+	if len(e.sink.changed) > 0 {
+		e.reportChanges()
+	}
+}
+
+func (e *Engine) addDatagram(packet *capture.Packet, segment *capture.Segment) {
+	route := e.routes.get(&segment.Flow)
+	d := &e.datagram
+	d.Now = e.clock.Now
+	d.Drops = e.health.drops
+	d.Crowded = e.crowded
+	d.Segment = segment
+	d.packet = packet
+	if route != nil {
+		route.Datagram(d)
+		return
+	}
+	for _, game := range e.games {
+		if game.ClaimDatagram(d) {
+			return
+		}
+	}
+}
+
+func (e *Engine) runTimers() {
+	for e.sink.Due(e.clock.Now.Clock) {
+		e.sink.Next().Fire(e.event())
+	}
+}
+
+func (e *Engine) reportChanges() {
+	for _, id := range slices.Compact(e.sink.changed) {
+		if session := e.open[id]; session != nil && e.options.OnChange != nil {
+			e.options.OnChange(session.Report())
+		}
+	}
+	e.sink.changed = e.sink.changed[:0]
+}
+
+// Sessions is the number of sessions so far, whether over or not.
+func (e *Engine) Sessions() int { return e.lastID }
+
+// Snapshot reports on what has been added so far, and changes nothing.
+func (e *Engine) Snapshot() *report.Report {
+	out := e.health.report()
+	out.Sessions = make([]*report.Session, 0, len(e.finished)+len(e.open))
+	for _, session := range e.finished {
+		out.Sessions = append(out.Sessions, new(*session))
+	}
+	for _, session := range e.open {
+		out.Sessions = append(out.Sessions, session.Report())
+	}
+	slices.SortFunc(out.Sessions, report.CompareSessions)
+	if !e.options.Forget {
+		for i, session := range out.Sessions {
+			session.Number = i + 1
+		}
+	}
+	return out
+}
+
+// Finish ends the capture and returns the report.
+func (e *Engine) Finish() *report.Report {
+	e.finishTCP()
+	for _, game := range e.games {
+		game.Finish(e.event())
+	}
+	// What is still open belongs in the last report of even an endless run.
+	for _, id := range slices.Sorted(maps.Keys(e.open)) {
+		e.finished = append(e.finished, e.conclude(e.open[id]))
+	}
+	return e.Snapshot()
+}
+
+func (e *Engine) conclude(session Tracker) *report.Session {
+	common := session.Common()
+	common.Enter(e.event())
+	session.Finish()
+	e.sink.Stop(&common.Timer)
+	delete(e.open, common.ID)
+	result := session.Report()
+	if e.options.OnSession != nil {
+		e.options.OnSession(result)
+	}
+	return result
+}
+
+// claim tells OnPacket of the packet in hand.
+func (e *Engine) claim(session int, segment *capture.Segment) {
+	if e.options.OnPacket != nil {
+		e.claimAll(session, e.appendPackets(nil, segment))
+	}
+}
+
+func (e *Engine) claimAll(session int, packets []int64) {
+	for _, packet := range packets {
+		e.options.OnPacket(session, packet)
+	}
+}
+
+// appendPackets appends the packets that made up the segment in hand, if anyone
+// will ask for them.
+func (e *Engine) appendPackets(packets []int64, segment *capture.Segment) []int64 {
+	if e.options.OnPacket == nil {
+		return nil
+	}
+	if segment.Fragments != nil {
+		packets = append(packets, segment.Fragments.Packets...)
+	}
+	return append(packets, e.clock.Now.Packet)
+}
