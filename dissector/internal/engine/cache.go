@@ -12,7 +12,8 @@ const generation = 1 << 15
 func (c *Cache[K, V]) Get(key K) (V, bool) {
 	value, found := c.recent[key]
 	if !found && len(c.older) > 0 {
-		if value, found = c.older[key]; found {
+		value, found = c.older[key]
+		if found {
 			delete(c.older, key)
 			c.recent[key] = value
 		}

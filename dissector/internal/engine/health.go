@@ -36,7 +36,8 @@ type tally struct {
 }
 
 func (t *tally) add(n int64, at capture.Moment) (first bool) {
-	if first = t.count == 0; first {
+	first = t.count == 0
+	if first {
 		t.first = at
 	}
 	t.count += n
@@ -56,7 +57,8 @@ func (h *health) count(packet *capture.Packet, segment *capture.Segment) {
 func (h *health) countTrouble(packet *capture.Packet, segment *capture.Segment) {
 	now := h.clock.Now
 	if segment.Missing > 0 || segment.Kind == capture.Unreadable && int(packet.Length) > len(packet.Data) {
-		if h.snapLength = max(h.snapLength, len(packet.Data)); h.sliced.add(1, now) {
+		h.snapLength = max(h.snapLength, len(packet.Data))
+		if h.sliced.add(1, now) {
 			h.Announce(h.slicedFinding())
 		}
 	}
@@ -79,7 +81,8 @@ func (h *health) countTrouble(packet *capture.Packet, segment *capture.Segment) 
 
 func (h *health) countDrops(n int64) {
 	if n > 0 {
-		if h.drops++; h.dropped.add(n, h.clock.Now) {
+		h.drops++
+		if h.dropped.add(n, h.clock.Now) {
 			h.Announce(h.droppedFinding())
 		}
 	}

@@ -17,11 +17,13 @@ type Inbox struct {
 func (in *Inbox) Add(chunk *capture.Chunk) {
 	skipped := min(in.Skip, len(chunk.Data))
 	in.Skip -= skipped
-	if chunk.Skip(skipped); len(chunk.Data) == 0 {
+	chunk.Skip(skipped)
+	if len(chunk.Data) == 0 {
 		return
 	}
 	in.spans = append(in.spans, spanOf(chunk))
-	if in.borrowed = len(in.Data) == 0; in.borrowed {
+	in.borrowed = len(in.Data) == 0
+	if in.borrowed {
 		in.Data = chunk.Data
 	} else {
 		in.own = append(in.Data, chunk.Data...)
@@ -49,7 +51,8 @@ func (in *Inbox) Drop(n int) {
 	}
 	if n > 0 {
 		first := &in.spans[0]
-		if first.Length -= int32(n); first.Offset >= 0 {
+		first.Length -= int32(n)
+		if first.Offset >= 0 {
 			first.Offset, first.Position = first.Offset+int32(n), first.Position+int64(n)
 		}
 	}

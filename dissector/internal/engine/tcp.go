@@ -100,7 +100,8 @@ func (e *Engine) addSegment(packet *capture.Packet, segment *capture.Segment) {
 	if c == nil || c == foreign {
 		return
 	}
-	if c.last = e.clock.Now.Clock; c.stream != nil {
+	c.last = e.clock.Now.Clock
+	if c.stream != nil {
 		c.stream.Session().Touch(&e.clock.Now)
 		e.claim(c.stream.Session().ID, segment)
 	} else if len(c.packets) < maxPendingPackets {
@@ -111,9 +112,13 @@ func (e *Engine) addSegment(packet *capture.Packet, segment *capture.Segment) {
 
 // handshake starts a new connection, unless the SYN repeats or answers this one's.
 func (e *Engine) handshake(half halfConn, segment *capture.Segment) halfConn {
-	flow, isn, side := segment.Flow, segment.Seq, 0
+	flow := segment.Flow
+	isn := segment.Seq
+	side := 0
 	if segment.Flags&capture.ACK != 0 {
-		flow, isn, side = flow.Reverse(), segment.Ack-1, 1
+		flow = flow.Reverse()
+		isn = segment.Ack - 1
+		side = 1
 	}
 	c := half.Conn
 	if c == nil || !c.Handshake || c.isn != isn || half.side != side {
@@ -143,13 +148,16 @@ func (e *Engine) offerSYN(c *Conn) {
 // establish takes the server's first sequence number.
 func (c *Conn) establish(seq uint32) {
 	c.streams[1].Begin(seq)
-	if c.answered = true; c.stream != nil {
+	c.answered = true
+	if c.stream != nil {
 		c.stream.Established()
 	}
 }
 
 func (e *Engine) reassemble(c *Conn, side int, packet *capture.Packet, segment *capture.Segment) {
-	held, other, now := c.held(), 1-side, e.clock.Now
+	held := c.held()
+	other := 1 - side
+	now := e.clock.Now
 	speaks := len(segment.Payload) > 0 || segment.Missing > 0 || segment.Flags&capture.FIN != 0
 	acknowledges := segment.Flags&(capture.ACK|capture.RST) == capture.ACK
 	if acknowledges && c.Handshake && !c.answered && side == 0 {
@@ -160,7 +168,9 @@ func (e *Engine) reassemble(c *Conn, side int, packet *capture.Packet, segment *
 		if h := &c.holes[other]; speaks {
 			c.streams[other].SkipTo(segment.Ack, now, e.deliverer(c, other))
 		} else if h.ack = segment.Ack; !h.acked {
-			h.acked, h.deadline, c.hasHoles = true, now.Clock+ackPatience, true
+			h.acked = true
+			h.deadline = now.Clock + ackPatience
+			c.hasHoles = true
 		}
 	}
 	if speaks {
@@ -189,7 +199,8 @@ func (e *Engine) deliver(c *Conn, side int, chunk *capture.Chunk) {
 		e.examine(c, side, chunk)
 		return
 	}
-	if e.enter(c).Deliver(side, chunk); chunk.Closed {
+	e.enter(c).Deliver(side, chunk)
+	if chunk.Closed {
 		e.closeSide(c, side, false, chunk.At)
 	}
 }
@@ -197,7 +208,8 @@ func (e *Engine) deliver(c *Conn, side int, chunk *capture.Chunk) {
 func (e *Engine) closeSide(c *Conn, side int, reset bool, at capture.Moment) {
 	if c.stream == nil {
 		// A short message may be known only by the close that follows it.
-		if c.ended = true; len(c.backlog) == 0 || !e.identify(c) || c.stream == nil {
+		c.ended = true
+		if len(c.backlog) == 0 || !e.identify(c) || c.stream == nil {
 			e.dismiss(c)
 			return
 		}
@@ -245,7 +257,8 @@ func (e *Engine) reviewHoles(c *Conn, heldBefore int) {
 			h.deadline = e.clock.Now.Clock + holePatience
 		}
 		if h.deadline != 0 {
-			if c.hasHoles = true; c.stream != nil {
+			c.hasHoles = true
+			if c.stream != nil {
 				e.sink.Wake(&c.timer, h.deadline)
 			}
 		}
@@ -288,7 +301,8 @@ func (e *Engine) supersede(c *Conn) {
 	if c == foreign {
 		return
 	}
-	if e.settle(c); c.stream == nil {
+	e.settle(c)
+	if c.stream == nil {
 		e.dismiss(c)
 		return
 	}
@@ -315,7 +329,8 @@ func (e *Engine) finishTCP() {
 	slices.SortFunc(conns, func(a, b *Conn) int { return cmp.Compare(a.First.Packet, b.First.Packet) })
 	for _, c := range conns {
 		// A session that was recognised after the connection's last bytes may own it.
-		if e.settle(c); c.stream == nil && len(c.backlog) > 0 {
+		e.settle(c)
+		if c.stream == nil && len(c.backlog) > 0 {
 			c.ended = true
 			e.identify(c)
 		}

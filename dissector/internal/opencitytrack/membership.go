@@ -72,7 +72,8 @@ func (s *Session) clientSpeaks(command opencity.Command, at capture.Moment) (pre
 
 // serverSpeaks takes any frame from the server but NCK.
 func (s *Session) serverSpeaks(f *opencity.Frame, at capture.Moment) {
-	if s.served = true; s.counts[opencity.CNT] == 0 && !s.start.TCP && (s.state == fresh || s.Has(report.ProtocolBeforeConnect)) {
+	s.served = true
+	if s.counts[opencity.CNT] == 0 && !s.start.TCP && (s.state == fresh || s.Has(report.ProtocolBeforeConnect)) {
 		// An NCK before this turned down a command, not the client.
 		s.Retract(report.ProtocolBeforeConnect, 0)
 		s.midstream()
@@ -120,7 +121,8 @@ func (s *Session) midstreamText() string {
 }
 
 func (s *Session) refuse(reason string, at capture.Moment) {
-	if s.state = refused; reason != "" {
+	s.state = refused
+	if reason != "" {
 		reason = ": " + strconv.Quote(reason)
 	}
 	s.Raise(report.ConnectRefused, 0, at, "The server refused %s%s", s.name(s.client), reason)
@@ -136,7 +138,8 @@ func (s *Session) leave(at capture.Moment) {
 	if s.state == fresh && !s.start.TCP && !s.Has(report.ProtocolBeforeConnect) {
 		s.midstream()
 	}
-	if s.state = left; s.earlyCommand != opencity.DNT {
+	s.state = left
+	if s.earlyCommand != opencity.DNT {
 		s.early = nil
 	}
 	if s.goodbye == nil {

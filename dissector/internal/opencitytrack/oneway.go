@@ -30,7 +30,8 @@ func (s *Session) checkOneWay(from Side, command opencity.Command, at capture.Mo
 		return
 	}
 	if command == opencity.ACK || command == opencity.PON {
-		if s.answers++; s.answers == oneWayAnswers {
+		s.answers++
+		if s.answers == oneWayAnswers {
 			s.Retract(report.CaptureMidstream, 0)
 			s.Raise(report.CaptureOneWay, 0, at, "The capture holds answers to %s but none of its packets; capture both directions", s.name(unseen))
 		}

@@ -133,7 +133,8 @@ func (s *Session) learnRoles(from Side, command opencity.Command) {
 
 // SetFraming records whether frames are padded, once that is known.
 func (s *Session) SetFraming(padded bool) {
-	if s.framing = "compact"; padded {
+	s.framing = "compact"
+	if padded {
 		s.framing = "padded"
 	}
 }
@@ -147,7 +148,8 @@ func (s *Session) count(from Side, command opencity.Command, size int, littleEnd
 	if !s.rolesKnown {
 		s.learnRoles(from, command)
 	}
-	if s.byteOrder = "big"; littleEndian {
+	s.byteOrder = "big"
+	if littleEndian {
 		s.byteOrder = "little"
 	}
 }
@@ -163,9 +165,13 @@ func (s *Session) Lose(from Side, at capture.Moment) {
 		s.state, s.perhapsGone = joined, true
 	}
 	if from == s.client {
-		s.keepalive.pins, s.perhapsGone, s.early = nil, true, nil
+		s.keepalive.pins = nil
+		s.perhapsGone = true
+		s.early = nil
 	} else {
-		s.goodbye, s.dropped, s.unprobed = nil, nil, nil
+		s.goodbye = nil
+		s.dropped = nil
+		s.unprobed = nil
 	}
 	s.schedule()
 }
@@ -177,7 +183,8 @@ func (s *Session) checkDrops() {
 }
 
 func (s *Session) allowForDrops() {
-	if s.drops = s.Env.Drops; !s.start.TCP {
+	s.drops = s.Env.Drops
+	if !s.start.TCP {
 		s.Lose(0, s.Env.Now)
 		s.Lose(1, s.Env.Now)
 		return

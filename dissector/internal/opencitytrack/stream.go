@@ -76,7 +76,8 @@ func (s *stream) frames(side int, at capture.Moment) {
 	for len(in.Data) > 0 {
 		if s.searching[side] {
 			offset, found := opencity.Search(in.Data)
-			if in.Drop(offset); !found {
+			in.Drop(offset)
+			if !found {
 				return
 			}
 			s.searching[side] = false

@@ -104,7 +104,8 @@ func (s *Session) answerTransfer(requester Side, f *opencity.Frame, at capture.M
 	if t == nil {
 		return
 	}
-	if t.last, t.refused = at, f.Command == opencity.NCK; t.refused {
+	t.last, t.refused = at, f.Command == opencity.NCK
+	if t.refused {
 		s.endTransfer(requester, at)
 	} else if t.sizes = f.Sizes(); len(t.sizes) == 0 {
 		s.Malformed(requester.other(), at, "an ACK to MAP that holds no size")
@@ -116,7 +117,9 @@ func (s *Session) piece(holder Side, data []byte, at capture.Moment) {
 	if t == nil {
 		return
 	}
-	t.last, t.pieces, t.received = at, t.pieces+1, t.received+int64(len(data))
+	t.last = at
+	t.pieces = t.pieces + 1
+	t.received = t.received + int64(len(data))
 	t.excused = false
 	t.hash.Write(data)
 	if s.start.OnMap == nil {

@@ -39,7 +39,8 @@ func (m *Match) chatTyped(c *Conn, msg *postal.Control, at capture.Moment) {
 		speaker = m.label(c.id)
 	}
 	if present := m.roster.present(); players.Set(msg.Mask)&present != present {
-		if to = prose.List(m.labels(players.Set(msg.Mask) & present)); to == "" {
+		to = prose.List(m.labels(players.Set(msg.Mask) & present))
+		if to == "" {
 			to = "nobody"
 		}
 	}

@@ -66,7 +66,8 @@ type pings struct {
 func (m *Match) Connect(client capture.Endpoint, handshake bool, at capture.Moment) *Conn {
 	c := &Conn{match: m, client: client, number: uint64(at.Packet), id: -1, drops: m.Env.Drops}
 	m.Touch(&at)
-	if m.hadConn = true; len(m.conns) == maxConns {
+	m.hadConn = true
+	if len(m.conns) == maxConns {
 		m.Raise(report.CaptureLimit, track.LimitFlows, at, "Timeouts are checked on only %d connections of a match at once", maxConns)
 	} else {
 		m.conns = append(m.conns, c)
@@ -135,7 +136,10 @@ func (c *Conn) clientMessage(msg *postal.Control, at capture.Moment) {
 	m := c.match
 	switch msg.Type {
 	case postal.Login:
-		c.version, c.joined, c.opening, c.asking[askLogin] = msg.Version, false, new(at), at
+		c.version = msg.Version
+		c.joined = false
+		c.opening = new(at)
+		c.asking[askLogin] = at
 		m.schedule()
 	case postal.JoinReq:
 		c.name, c.asking[askJoin] = msg.Name, at
@@ -156,7 +160,9 @@ func (c *Conn) clientMessage(msg *postal.Control, at capture.Moment) {
 		gap := at.Clock - p.last
 		// Other messages postpone a PING, so a long gap does not end the habit.
 		p.regular = p.regular || p.trips.Sent > 0 && gap >= 500*time.Millisecond && gap <= 2*time.Second
-		p.last, p.stamp, c.asking[askPing] = at.Clock, msg.Timestamp, at
+		p.last = at.Clock
+		p.stamp = msg.Timestamp
+		c.asking[askPing] = at
 		p.trips.Sent++
 		m.roster.notePings(c.id, &p.trips)
 		m.schedule()
@@ -207,7 +213,8 @@ func (c *Conn) serverMessage(msg *postal.Control, at capture.Moment) (reply trac
 
 func (c *Conn) answer(kind int, at capture.Moment) track.Reply {
 	request := c.asking[kind]
-	if c.asking[kind] = (capture.Moment{}); request.Packet == 0 {
+	c.asking[kind] = (capture.Moment{})
+	if request.Packet == 0 {
 		return track.Reply{}
 	}
 	return track.ReplyTo(request, at)
@@ -251,7 +258,9 @@ func (c *Conn) Gap(size int, at capture.Moment) {
 
 // Lose says that a message on the connection may have gone unseen.
 func (c *Conn) Lose() {
-	c.leaving, c.opening, c.pings.regular = true, nil, false
+	c.leaving = true
+	c.opening = nil
+	c.pings.regular = false
 	c.match.course.unseen = true
 }
 

@@ -60,7 +60,8 @@ var slotPool = sync.Pool{New: func() any { return new([window]slot) }}
 
 func (c *counter) reset(high int64, now time.Duration) {
 	// A counter that is first seen just after its start may have ids under way.
-	if c.high = high; high <= 0 || high > smallID {
+	c.high = high
+	if high <= 0 || high > smallID {
 		now -= lateLimit
 	}
 	if c.slots == nil {
@@ -104,7 +105,8 @@ func (q *sequence) place(id postal.Seq, print slot, peers int, fromStart bool, n
 	c := q.current
 	if c == nil {
 		c = &q.counters[0]
-		if q.current = c; fromStart && id <= smallID {
+		q.current = c
+		if fromStart && id <= smallID {
 			c.reset(0, now)
 		} else {
 			c.reset(int64(id)-1, now)
@@ -127,7 +129,8 @@ func (q *sequence) place(id postal.Seq, print slot, peers int, fromStart bool, n
 	case step > -window && *c.at(c.high + step) < filled && (!small || c.at(c.high+step).age(now) < lateLimit):
 		return c, step
 	case !small:
-		if q.strays++; q.strays < maxStrays {
+		q.strays++
+		if q.strays < maxStrays {
 			return c, step
 		}
 		return q.restart(int64(id)-1, now), 1
@@ -136,11 +139,15 @@ func (q *sequence) place(id postal.Seq, print slot, peers int, fromStart bool, n
 }
 
 func (q *sequence) restart(high int64, now time.Duration) *counter {
-	if q.current, q.old = q.old, q.current; q.current == nil {
+	q.current, q.old = q.old, q.current
+	if q.current == nil {
 		q.current = &q.counters[1]
 	}
 	q.current.reset(high, now)
-	q.restartedAt, q.restarts, q.armed, q.strays = now, q.restarts+1, false, 0
+	q.restartedAt = now
+	q.restarts = q.restarts + 1
+	q.armed = false
+	q.strays = 0
 	return q.current
 }
 

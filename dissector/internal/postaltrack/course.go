@@ -84,8 +84,13 @@ func (m *Match) startGame(msg *postal.Control, at capture.Moment) {
 		settings.LevelName = g.settings.LevelName // only SETUP_GAME has the title
 	}
 	settings.MaxFrameMS, settings.Lag = new(int(msg.MaxFrameMS)), new(int(msg.Lag))
-	g.settings, g.lag, g.loadStart = settings, int64(msg.Lag), &at
-	m.phase, m.roster.host, m.play.fromStart, m.play.drops = loading, int(msg.ID), true, m.Env.Drops
+	g.settings = settings
+	g.lag = int64(msg.Lag)
+	g.loadStart = &at
+	m.phase = loading
+	m.roster.host = int(msg.ID)
+	m.play.fromStart = true
+	m.play.drops = m.Env.Drops
 	m.watch.SetLag(int(msg.Lag))
 	m.timeLobby()
 	m.Change()
@@ -123,7 +128,9 @@ func (m *Match) startRealm(at capture.Moment) {
 	if g.drop != nil && g.drop.reported {
 		m.Retract(report.DropUnfinished, 0)
 	}
-	m.phase, g.firstRealm, g.drop = playing, cmp.Or(g.firstRealm, &at), nil
+	m.phase = playing
+	g.firstRealm = cmp.Or(g.firstRealm, &at)
+	g.drop = nil
 	m.play.resume()
 }
 
@@ -136,7 +143,8 @@ func (m *Match) addLevel(at capture.Moment) {
 	if g.loadStart.Steps == at.Steps {
 		level.LoadMS = track.Milliseconds(at.Clock - g.loadStart.Clock)
 	}
-	if g.loadStart = nil; len(g.levels) == track.MaxEvents {
+	g.loadStart = nil
+	if len(g.levels) == track.MaxEvents {
 		m.Limit(track.LimitLevels, at, track.MaxEvents, "levels")
 	} else {
 		g.levels = append(g.levels, level)
@@ -187,7 +195,8 @@ func (m *Match) reportUnfinishedDrop() {
 	if drop.recovery {
 		why = "; the server asked for missing inputs with INPUT_REQ, which the published game cannot answer"
 	}
-	if drop.reported = true; !m.course.unseen && drop.drops == m.Env.Drops {
+	drop.reported = true
+	if !m.course.unseen && drop.drops == m.Env.Drops {
 		m.RaiseAbout(about(drop.player), report.DropUnfinished, 0, drop.at, "Play never resumed after %s was dropped%s", m.label(drop.player), why)
 	}
 }
@@ -200,7 +209,8 @@ func (m *Match) abort(reason uint8, at capture.Moment) {
 	m.watch.Stop()
 	m.Change()
 	m.abortedAt = at.Packet
-	if m.phase, m.ending = aborted, report.EndHost; reason != postal.AbortByHost {
+	m.phase, m.ending = aborted, report.EndHost
+	if reason != postal.AbortByHost {
 		m.ending = report.EndError
 	}
 	m.schedule()

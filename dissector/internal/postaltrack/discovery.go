@@ -93,7 +93,9 @@ func (g *Game) browse(d *engine.Datagram) *routedMatch {
 		g.browsers[b.endpoint] = b
 	}
 	g.judgeBrowse(b, d.Event)
-	b.base, b.latest, b.judged = d.Flow.Dst.Port-postal.HostPortOffset, now, false
+	b.base = d.Flow.Dst.Port - postal.HostPortOffset
+	b.latest = now
+	b.judged = false
 	b.pending = browses{count: 1, first: now, last: now.Clock, packets: g.host.PacketsOf(d)}
 	g.host.Wake(&b.timer, now.Clock+replyWait)
 	return b.lastHost()
@@ -112,7 +114,8 @@ func (g *Game) browseReply(message *postal.Discovery, d *engine.Datagram) (*rout
 	server := capture.Endpoint{IP: d.Flow.Src.IP, Port: d.Flow.Src.Port - postal.HostPortOffset}
 	m := g.byServer[server]
 	if m == nil || !m.SameHost(message, d.Event) {
-		if m = g.newMatch(server.Port, now, d.Event); m == nil {
+		m = g.newMatch(server.Port, now, d.Event)
+		if m == nil {
 			return nil, track.Reply{}
 		}
 		g.setServer(m, server)
@@ -157,7 +160,8 @@ func (g *Game) judgeBrowse(b *browser, event track.Event) {
 			continue
 		}
 		silence := b.latest.Clock - s.replied.Clock
-		if s.unanswered++; s.unanswered >= 2 && silence >= hostMemory {
+		s.unanswered++
+		if s.unanswered >= 2 && silence >= hostMemory {
 			s.unanswered = -1 << 30 // once per silence
 			s.match.Raise(report.DiscoveryHostLost, uint64(s.replied.Packet), b.latest, "The host %q had not answered the browser at %s for %s",
 				s.match.HostName(), b.endpoint, prose.Duration(silence))

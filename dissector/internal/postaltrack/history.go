@@ -41,18 +41,22 @@ func (h *history) widthOf(data []byte, size int) postal.Width {
 	width := h.width
 	switch {
 	case narrow && !wide:
-		if h.narrow++; h.narrow > h.wide {
+		h.narrow++
+		if h.narrow > h.wide {
 			width = postal.Narrow
 		}
 	case wide && !narrow:
-		if h.wide++; h.wide > h.narrow {
+		h.wide++
+		if h.wide > h.narrow {
 			width = postal.Wide
 		}
 	case h.narrow+h.wide == 0 && narrow && size > postal.PeerHeaderSize && len(data) == size:
 		width = postal.GuessWidth(data)
 	}
 	if width != h.width {
-		h.width, h.entries, h.from = width, h.entries[:0], h.next
+		h.width = width
+		h.entries = h.entries[:0]
+		h.from = h.next
 	}
 	if width == 0 {
 		return postal.Wide
@@ -65,7 +69,9 @@ func (h *history) widthOf(data []byte, size int) postal.Width {
 func (m *Match) checkInputs(s *sender, first int64, entries []byte, at *capture.Moment) {
 	h, size := &s.history, s.width.EntrySize()
 	if first > h.next || h.from == h.next {
-		h.from, h.next, h.entries = first, first, h.entries[:0]
+		h.from = first
+		h.next = first
+		h.entries = h.entries[:0]
 	}
 	if first < h.from {
 		old := min(int(h.from-first)*size, len(entries))
@@ -96,7 +102,9 @@ func (m *Match) reportConflict(s *sender, frame int64, stored, sent []byte, at *
 	m.findCheats(s, frame, sent, at)
 	size := s.width.EntrySize()
 	for bytes.Equal(stored[:size], sent[:size]) {
-		frame, stored, sent = frame+1, stored[size:], sent[size:]
+		frame = frame + 1
+		stored = stored[size:]
+		sent = sent[size:]
 	}
 	who := capital(m.label(s.id))
 	if before, now := s.width.Read(stored), s.width.Read(sent); before != now {

@@ -75,7 +75,9 @@ func (l *Link) asked(wanted postal.Seq, now time.Duration) {
 	} else if wanted != l.wanted[0] {
 		l.wanted[1] = l.wanted[0]
 	}
-	l.wanted[0], l.askedAt, l.asks = wanted, max(now, 1), l.asks+1
+	l.wanted[0] = wanted
+	l.askedAt = max(now, 1)
+	l.asks = l.asks + 1
 }
 
 // resume takes the first datagram on a link since its receiver asked. The ids that
@@ -112,14 +114,19 @@ func (l *Link) takeRound(first int64, answer bool, now time.Duration) (gap int) 
 		r.missing <<= 1
 		r.time(now, r.roundEpoch == m.play.epoch && !answer)
 	default:
-		if r.missing, r.interval = r.missing<<step, -1; l.skipsAreLoss(first) {
+		r.missing, r.interval = r.missing<<step, -1
+		if l.skipsAreLoss(first) {
 			gap = int(step - 1)
 			r.missing |= 1<<gap - 1
 			r.missingCount += gap
 			l.countBlackout(gap)
 		}
 	}
-	r.round, r.roundAt, r.roundEpoch, r.roundRestarts, r.roundDrops = first, now, m.play.epoch, l.sender.restarts, m.Env.Drops
+	r.round = first
+	r.roundAt = now
+	r.roundEpoch = m.play.epoch
+	r.roundRestarts = l.sender.restarts
+	r.roundDrops = m.Env.Drops
 	r.blackoutIDs, r.blackoutAsks = 0, 0
 	return gap
 }

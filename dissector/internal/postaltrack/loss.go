@@ -16,7 +16,9 @@ import (
 // reportPlay fills in the lockstep figures, and returns the findings in them.
 func (m *Match) reportPlay(out *report.Postal) (findings []report.Finding) {
 	p := &m.play
-	out.Senders, out.Links, out.Cheats = []report.Sender{}, []report.Link{}, track.Listed(p.cheats)
+	out.Senders = []report.Sender{}
+	out.Links = []report.Link{}
+	out.Cheats = track.Listed(p.cheats)
 	if p.hasFrame {
 		out.LastFrame, out.FrameRate = new(p.lastFrame), track.Rate(p.frames, p.playTime)
 	}
@@ -47,7 +49,9 @@ func (m *Match) reportSender(s *sender) (report.Sender, []report.Link) {
 	complete := m.hiddenLinks(s) == 0
 	var placed [postal.MaxPlayers]int
 	if complete {
-		out.Lost, out.Missed, placed = new(s.lost()), s.charged[chargeMissed], s.placeLoss()
+		out.Lost = new(s.lost())
+		out.Missed = s.charged[chargeMissed]
+		placed = s.placeLoss()
 	}
 	var links []report.Link
 	for _, to := range s.reaches.IDs() {
@@ -89,7 +93,9 @@ func (s *sender) placeLoss() (placed [postal.MaxPlayers]int) {
 	for _, to := range ids {
 		if weights[to] > 0 {
 			share := (left*weights[to] + total/2) / total
-			placed[to], left, total = placed[to]+share, left-share, total-weights[to]
+			placed[to] = placed[to] + share
+			left = left - share
+			total = total - weights[to]
 		}
 	}
 	return placed
@@ -149,7 +155,8 @@ func (m *Match) bandwidthFindings(senders []report.Sender) []report.Finding {
 			continue
 		}
 		if rate := *sender.BytesPerSecond; rate > float64(owner.BandwidthLimit) {
-			if count++; worst == nil || rate*float64(worst.BandwidthLimit) > worstRate*float64(owner.BandwidthLimit) {
+			count++
+			if worst == nil || rate*float64(worst.BandwidthLimit) > worstRate*float64(owner.BandwidthLimit) {
 				worst, worstRate = owner, rate
 			}
 		}

@@ -122,7 +122,9 @@ func (l *Link) take(h *postal.PeerHeader, data []byte, size int, at *capture.Mom
 }
 
 func (l *Link) anyDatagram(h *postal.PeerHeader, data []byte, size int, at *capture.Moment) taken {
-	m, s, now := l.Match, l.sender, at.Clock
+	m := l.Match
+	s := l.sender
+	now := at.Clock
 	if h.Request {
 		m.play.upsets++
 		m.requests++
@@ -166,8 +168,13 @@ func (l *Link) anyDatagram(h *postal.PeerHeader, data []byte, size int, at *capt
 		} else if out.skipped = l.takeRound(out.frame, answer, now); out.skipped > 0 {
 			l.noteRepair(out, end, at)
 		}
-		l.lastID, l.lastCount, l.restarts, l.asks = s.current.high, s.datagrams-s.duplicated, s.restarts, 0
-		s.drops, l.drops, s.askedBy = m.Env.Drops, m.Env.Drops, 0
+		l.lastID = s.current.high
+		l.lastCount = s.datagrams - s.duplicated
+		l.restarts = s.restarts
+		l.asks = 0
+		s.drops = m.Env.Drops
+		l.drops = m.Env.Drops
+		s.askedBy = 0
 	}
 	if entries > 0 {
 		l.delivered = max(l.delivered, end)
@@ -212,8 +219,12 @@ func (l *Link) account(size int, now time.Duration) {
 	if s.datagrams > 0 && s.epoch == epoch {
 		s.active += now - s.heard
 	}
-	l.datagrams, l.heard, l.epoch = l.datagrams+1, now, epoch
-	s.datagrams, s.heard, s.epoch = s.datagrams+1, now, epoch
+	l.datagrams = l.datagrams + 1
+	l.heard = now
+	l.epoch = epoch
+	s.datagrams = s.datagrams + 1
+	s.heard = now
+	s.epoch = epoch
 	s.bytes, s.reaches = s.bytes+int64(size+postal.HeaderAllowance), s.reaches|1<<l.to
 }
 
@@ -224,7 +235,10 @@ func (p *play) reach(frame int64, now time.Duration) {
 	if p.hasFrame && p.frameEpoch == p.epoch {
 		p.frames, p.playTime = p.frames+frame-p.lastFrame, p.playTime+now-p.frameAt
 	}
-	p.hasFrame, p.lastFrame, p.frameAt, p.frameEpoch = true, frame, now, p.epoch
+	p.hasFrame = true
+	p.lastFrame = frame
+	p.frameAt = now
+	p.frameEpoch = p.epoch
 }
 
 // sureWidth is how many datagrams must prove a width before a mismatch counts.

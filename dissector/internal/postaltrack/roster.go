@@ -75,7 +75,9 @@ func (m *Match) join(msg *postal.Control, at capture.Moment) {
 			r.players = append(r.players, r.owners[id])
 		}
 	}
-	r.known, r.gone, r.asked = r.known|1<<id, r.gone&^(1<<id), r.asked&^(1<<id)
+	r.known = r.known | 1<<id
+	r.gone = r.gone &^ (1 << id)
+	r.asked = r.asked &^ (1 << id)
 	m.watch.Players = r.present()
 	endpoint := capture.EndpointOf(msg.Address)
 	r.addresses[id] = endpoint.IP

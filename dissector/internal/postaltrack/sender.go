@@ -61,7 +61,9 @@ func (m *Match) sequenceDatagram(s *sender, h *postal.PeerHeader, to, size int, 
 	if c != s.current {
 		return late, 0
 	}
-	s.lastTo, s.lastFirst, s.strays = to, h.First, 0
+	s.lastTo = to
+	s.lastFirst = h.First
+	s.strays = 0
 	return inOrder, int(step - 1)
 }
 

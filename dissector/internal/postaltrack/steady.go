@@ -34,7 +34,9 @@ func (l *Link) settle(size, entries int) {
 		(l.askedAt == 0 || max(l.wanted[0].Unwrap(l.round), l.wanted[1].Unwrap(l.round)) <= l.round)
 	if current && unasked && max(s.narrow, s.wide) >= steadyVotes &&
 		entries > 0 && size <= 255 && m.play.unwrap(postal.Seq(l.round)) == l.round && !l.routed.game.thorough {
-		l.steady.generation, l.steady.size, l.steady.entries = m.generation(), uint8(size), uint8(entries)
+		l.steady.generation = m.generation()
+		l.steady.size = uint8(size)
+		l.steady.entries = uint8(entries)
 	}
 }
 
@@ -44,13 +46,17 @@ func (l *Link) nextRound(h *postal.PeerHeader, data []byte, at *capture.Moment) 
 	if len(data) != int(l.steady.size) {
 		return false
 	}
-	m, s, first := l.Match, l.sender, l.round+1
+	m := l.Match
+	s := l.sender
+	first := l.round + 1
 	c := s.current
 	if h.Request || h.ID != postal.Seq(c.high+1) ||
 		h.First != postal.Seq(first) || h.First == 0 || l.steady.generation != m.generation() || m.play.lastFrame-l.round >= window {
 		return false
 	}
-	now, to, end := at.Clock, int(l.steady.to), first+int64(l.steady.entries)
+	now := at.Clock
+	to := int(l.steady.to)
+	end := first + int64(l.steady.entries)
 	m.Touch(at)
 	m.Bytes += int64(len(data))
 	m.inputs++
@@ -60,15 +66,25 @@ func (l *Link) nextRound(h *postal.PeerHeader, data []byte, at *capture.Moment) 
 	if h.First != s.lastFirst || to <= s.lastTo {
 		m.watch.Datagram(&blame.Datagram{From: int(l.steady.from), To: to, ID: c.high, First: first, End: end, Drops: m.Env.Drops}, at)
 	}
-	s.lastTo, s.lastFirst, s.strays = to, h.First, 0
+	s.lastTo = to
+	s.lastFirst = h.First
+	s.strays = 0
 
 	l.time(now, true)
-	l.round, l.roundAt, l.missing = first, now, l.missing<<1
-	l.lastID, l.lastCount, l.delivered = c.high, s.datagrams-s.duplicated, max(l.delivered, end)
+	l.round = first
+	l.roundAt = now
+	l.missing = l.missing << 1
+	l.lastID = c.high
+	l.lastCount = s.datagrams - s.duplicated
+	l.delivered = max(l.delivered, end)
 	m.play.reach(end-1, now)
 
-	l.datagrams, l.longestSilence, l.heard = l.datagrams+1, max(l.longestSilence, now-l.heard), now
-	s.datagrams, s.active, s.heard = s.datagrams+1, s.active+now-s.heard, now
+	l.datagrams = l.datagrams + 1
+	l.longestSilence = max(l.longestSilence, now-l.heard)
+	l.heard = now
+	s.datagrams = s.datagrams + 1
+	s.active = s.active + now - s.heard
+	s.heard = now
 	s.bytes += int64(len(data) + postal.HeaderAllowance)
 	m.checkInputs(s, first, data[postal.PeerHeaderSize:], at)
 	return true

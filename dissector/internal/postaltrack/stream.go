@@ -118,7 +118,8 @@ func (s *stream) lose(side, size int) {
 		in.Skip = whole - len(in.Data)
 	}
 	in.Drop(len(in.Data))
-	if in.Skip -= size; in.Skip < 0 {
+	in.Skip -= size
+	if in.Skip < 0 {
 		in.Skip, s.resync[side] = 0, true
 	}
 }
@@ -137,7 +138,9 @@ func (s *stream) next(side int, at capture.Moment) bool {
 		reply = s.player.Message(fromServer, control, size, at)
 	default:
 		s.player.Invalid(fromServer, in.Data[0], at)
-		control.Type, size, s.resync[side] = 0, len(in.Data), true
+		control.Type = 0
+		size = len(in.Data)
+		s.resync[side] = true
 	}
 	if s.game.host.WantsMessages() {
 		message := engine.NewMessage(s.Session(), s.conn.FlowFrom(side), control.Type.Layout())

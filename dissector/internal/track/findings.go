@@ -86,7 +86,8 @@ func (f *Findings) Repeat(code report.Code, subject uint64) bool {
 // Retract takes back one occurrence that later packets disproved.
 func (f *Findings) Retract(code report.Code, subject uint64) {
 	if index := f.index(code, subject); index >= 0 {
-		if f.entries[index].Count--; f.entries[index].Count == 0 {
+		f.entries[index].Count--
+		if f.entries[index].Count == 0 {
 			f.entries = slices.Delete(f.entries, index, index+1)
 		}
 	}
