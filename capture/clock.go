@@ -59,14 +59,17 @@ func (c *Clock) Advance(packet, unixNanos int64) (step time.Duration) {
 	return 0
 }
 
-// Step is a quicker Advance for a packet that follows soon after the last. For any
-// other it returns false and changes nothing.
+// Step is Advance for a packet that follows soon after the last. For any other it
+// returns false and changes nothing.
 func (c *Clock) Step(packet, unixNanos int64) bool {
-	now := time.Duration(unixNanos - c.Start)
-	if uint64(now+c.shift-c.Now.Clock) > uint64(maxDisorder) || !c.Started || c.Now.Untimed || unixNanos == NoTime {
+	if !c.Started || c.Now.Untimed || unixNanos == NoTime {
 		return false
 	}
-	c.Now.Packet, c.Now.Time, c.Now.Clock = packet, now, now+c.shift
+	elapsed := time.Duration(unixNanos-c.Start) + c.shift - c.Now.Clock
+	if elapsed < 0 || elapsed > maxDisorder {
+		return false
+	}
+	c.Advance(packet, unixNanos)
 	return true
 }
 

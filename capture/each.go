@@ -69,10 +69,7 @@ func (d *Decoder) decodeBatch(b *Batch) {
 	packets := b.Packets
 	segments := slices.Grow(b.Segments[:0], len(packets))[:len(packets)]
 	for i := range packets {
-		// This is Decode, less a call for each packet.
-		if p, out := &packets[i], &segments[i]; !p.mayBePlain() || !plain(p.Data, out) {
-			d.decode(p, out)
-		}
+		d.Decode(&packets[i], &segments[i])
 	}
 	b.Segments = segments
 }

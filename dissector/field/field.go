@@ -69,7 +69,7 @@ type Bits struct {
 
 // Layout describes one kind of message in one dialect.
 type Layout struct {
-	Prefix       string // of its field names in filters: "postal" or "opencity"
+	Prefix       string // of its field names in filters: the name of its game
 	Name         string
 	LittleEndian bool
 	Fields       []Spec

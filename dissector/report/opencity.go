@@ -12,6 +12,14 @@ type OpenCity struct {
 	Keepalive Keepalive  `json:"keepalive"`
 }
 
+// AsOpenCity is the session's OpenCity part. For another game's session it is empty.
+func (s *Session) AsOpenCity() OpenCity {
+	if s.OpenCity == nil {
+		return OpenCity{}
+	}
+	return *s.OpenCity
+}
+
 // Requests sums up CNT, NFO, MAP and DNT and their replies.
 type Requests struct {
 	Sent       int      `json:"sent"`

@@ -21,6 +21,14 @@ type Postal struct {
 	Chat      []string  `json:"chat"` // the text of each CHAT_REQ
 }
 
+// AsPostal is the session's POSTAL part. For another game's session it is empty.
+func (s *Session) AsPostal() Postal {
+	if s.Postal == nil {
+		return Postal{}
+	}
+	return *s.Postal
+}
+
 // Player is one id and name. An id can have several owners in turn.
 type Player struct {
 	ID             int        `json:"id"`

@@ -60,7 +60,11 @@ const (
 )
 
 // Session is one OpenCity client's conversation with a server, or one POSTAL
-// match with all its players. Exactly one of OpenCity and Postal is set.
+// match with all its players.
+//
+// Only its own game's part is set. The parts are embedded pointers, so a field of
+// the other, such as s.Stalls on an OpenCity session, panics. Test the pointer
+// first, or use [Session.AsOpenCity] and [Session.AsPostal].
 type Session struct {
 	Number int `json:"number"` // from 1, in order of first packet
 	// ID is the number that the analyzer's callbacks use. It counts sessions as

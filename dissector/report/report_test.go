@@ -34,3 +34,11 @@ func TestOnlyRealSeveritiesAreRead(t *testing.T) {
 		}
 	}
 }
+
+func TestAnotherGamesPartIsEmpty(t *testing.T) {
+	match := report.Session{Postal: &report.Postal{HostName: "Yard"}}
+	city := report.Session{OpenCity: &report.OpenCity{Transport: "udp"}}
+	if match.AsPostal().HostName != "Yard" || city.AsOpenCity().Transport != "udp" || city.AsPostal().Stalls != nil || match.AsOpenCity().Transfers != nil {
+		t.Errorf("got %+v and %+v", city.AsPostal(), match.AsOpenCity())
+	}
+}

@@ -14,7 +14,7 @@ import (
 
 // Recording is a capture file with its known answers.
 type Recording struct {
-	Name string // such as "postal/stall3"
+	Name string // its folder and its stem
 	Path string
 	Answers
 }

@@ -193,3 +193,6 @@ func packetWriter(out io.Writer, ng bool) func(*capture.Packet) {
 	_ = writer.WriteFileHeader(262144, layers.LinkTypeEthernet)
 	return func(p *capture.Packet) { _ = writer.WritePacket(p.CaptureInfo(), p.Data) }
 }
+
+// small is the recording that shows what starting up costs.
+const small = "pcaps/postal/stall3.pcap"

@@ -50,7 +50,10 @@ func bench(waves, rounds int, keep string) error {
 	if err := build.Run(); err != nil {
 		return err
 	}
-	big, ng, foreign, slice, small := in("big.pcap"), in("big.pcapng"), in("foreign.pcap"), in("slice.pcap"), "pcaps/postal/stall3.pcap"
+	big := in("big.pcap")
+	ng := in("big.pcapng")
+	foreign := in("foreign.pcap")
+	slice := in("slice.pcap")
 	for _, file := range []struct {
 		path     string
 		generate generator

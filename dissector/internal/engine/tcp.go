@@ -165,9 +165,14 @@ func (e *Engine) reassemble(c *Conn, side int, packet *capture.Packet, segment *
 	}
 	if acknowledges && c.streams[other].Lacks(segment.Ack) {
 		// What this side says next may answer the missing bytes, so they go first.
-		if h := &c.holes[other]; speaks {
+		h := &c.holes[other]
+		switch {
+		case speaks:
 			c.streams[other].SkipTo(segment.Ack, now, e.deliverer(c, other))
-		} else if h.ack = segment.Ack; !h.acked {
+		case h.acked:
+			h.ack = segment.Ack
+		default:
+			h.ack = segment.Ack
 			h.acked = true
 			h.deadline = now.Clock + ackPatience
 			c.hasHoles = true

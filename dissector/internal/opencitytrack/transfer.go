@@ -107,7 +107,10 @@ func (s *Session) answerTransfer(requester Side, f *opencity.Frame, at capture.M
 	t.last, t.refused = at, f.Command == opencity.NCK
 	if t.refused {
 		s.endTransfer(requester, at)
-	} else if t.sizes = f.Sizes(); len(t.sizes) == 0 {
+		return
+	}
+	t.sizes = f.Sizes()
+	if len(t.sizes) == 0 {
 		s.Malformed(requester.other(), at, "an ACK to MAP that holds no size")
 	}
 }

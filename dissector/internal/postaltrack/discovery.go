@@ -174,8 +174,12 @@ func (g *Game) keepUnheard(b *browser) {
 	unheard := g.unheard[b.base]
 	if unheard == nil || b.pending.last-unheard.last > browserMemory {
 		g.unheard[b.base] = new(b.pending)
-	} else if unheard.count, unheard.last = unheard.count+1, b.pending.last; len(unheard.packets) < maxPerMatch {
-		unheard.packets = append(unheard.packets, b.pending.packets...)
+	} else {
+		unheard.count++
+		unheard.last = b.pending.last
+		if len(unheard.packets) < maxPerMatch {
+			unheard.packets = append(unheard.packets, b.pending.packets...)
+		}
 	}
 	b.pending = browses{}
 }

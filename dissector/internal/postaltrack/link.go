@@ -69,7 +69,7 @@ func (l *Link) isAnswer(first postal.Seq, now time.Duration) bool {
 	return (first == l.wanted[0] || first == l.wanted[1]) && l.askedAt != 0 && now-l.askedAt < answerWindow
 }
 
-func (l *Link) asked(wanted postal.Seq, now time.Duration) {
+func (l *Link) noteRequest(wanted postal.Seq, now time.Duration) {
 	if l.askedAt == 0 {
 		l.wanted[1] = wanted
 	} else if wanted != l.wanted[0] {

@@ -165,7 +165,10 @@ func (l *Link) anyDatagram(h *postal.PeerHeader, data []byte, size int, at *capt
 		}
 		if h.Request {
 			m.request(s, l.to, h.Wanted, now)
-		} else if out.skipped = l.takeRound(out.frame, answer, now); out.skipped > 0 {
+		} else {
+			out.skipped = l.takeRound(out.frame, answer, now)
+		}
+		if out.skipped > 0 {
 			l.noteRepair(out, end, at)
 		}
 		l.lastID = s.current.high
@@ -196,7 +199,7 @@ func (m *Match) restarted() {
 
 func (m *Match) request(s *sender, to int, wanted postal.Seq, now time.Duration) {
 	asked := m.sender(to)
-	m.link(asked, s.id).asked(wanted, now)
+	m.link(asked, s.id).noteRequest(wanted, now)
 	asked.askedBy |= 1 << s.id
 	m.Env.Wake(&m.Timer, m.stallDeadline())
 }

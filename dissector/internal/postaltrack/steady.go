@@ -1,6 +1,8 @@
 package postaltrack
 
 import (
+	"math"
+
 	"playtap/capture"
 	"playtap/dissector/internal/postaltrack/blame"
 	"playtap/dissector/postal"
@@ -12,7 +14,7 @@ const steadyVotes = 8
 
 // steadiness marks a link on which nothing is going on but one round after
 // another. Nine datagrams in ten are such, and nextRound does for them what
-// anyDatagram would, at a third of the cost.
+// anyDatagram would. That saves over a tenth of the large analysis; see docs/performance.md.
 type steadiness struct {
 	generation uint32 // the match's, when the link became steady
 	size       uint8  // of its rounds; 0 if it is not steady
@@ -26,18 +28,32 @@ func (m *Match) generation() uint32 { return m.play.upsets + m.play.epoch + m.En
 
 // settle decides, after a datagram, whether the link is steady.
 func (l *Link) settle(size, entries int) {
-	m, s := l.Match, l.sender
+	s := l.sender
 	l.steady.size = 0
-	current := l.started && l.roundEpoch == m.play.epoch && l.roundDrops == m.Env.Drops && l.drops == m.Env.Drops &&
-		l.roundRestarts == s.restarts && l.restarts == s.restarts && l.timedSilence && m.play.hasFrame
-	unasked := l.asks == 0 && s.askedBy == 0 && l.blackoutIDs == 0 && l.blackoutAsks == 0 &&
-		(l.askedAt == 0 || max(l.wanted[0].Unwrap(l.round), l.wanted[1].Unwrap(l.round)) <= l.round)
-	if current && unasked && max(s.narrow, s.wide) >= steadyVotes &&
-		entries > 0 && size <= 255 && m.play.unwrap(postal.Seq(l.round)) == l.round && !l.routed.game.thorough {
-		l.steady.generation = m.generation()
-		l.steady.size = uint8(size)
-		l.steady.entries = uint8(entries)
+	widthSettled := max(s.narrow, s.wide) >= steadyVotes
+	if entries == 0 || size > math.MaxUint8 || !widthSettled || !l.upToDate() || l.asked() || l.routed.game.thorough {
+		return
 	}
+	l.steady.generation = l.Match.generation()
+	l.steady.size = uint8(size)
+	l.steady.entries = uint8(entries)
+}
+
+// upToDate reports whether the link has had rounds since play last paused, the
+// sender last restarted, the capture last dropped packets and frames last wrapped.
+func (l *Link) upToDate() bool {
+	m := l.Match
+	running := l.started && l.timedSilence && m.play.hasFrame && l.roundEpoch == m.play.epoch
+	sameDrops := l.roundDrops == m.Env.Drops && l.drops == m.Env.Drops
+	sameCounter := l.roundRestarts == l.sender.restarts && l.restarts == l.sender.restarts
+	return running && sameDrops && sameCounter && m.play.unwrap(postal.Seq(l.round)) == l.round
+}
+
+// asked reports whether the next datagram may be an answer, or end a blackout.
+func (l *Link) asked() bool {
+	pending := l.asks > 0 || l.sender.askedBy != 0 || l.blackoutIDs != 0 || l.blackoutAsks != 0
+	ahead := max(l.wanted[0].Unwrap(l.round), l.wanted[1].Unwrap(l.round)) > l.round
+	return pending || l.askedAt != 0 && ahead
 }
 
 // nextRound takes a whole datagram if it is just the next round of a steady link.
