@@ -41,7 +41,7 @@ type Analyzer struct {
 // NewAnalyzer returns an Analyzer that has seen no packet.
 func NewAnalyzer(options Options) *Analyzer {
 	common := engine.Options{
-		OnMessage: options.OnMessage, OnConnection: options.OnConnection, OnPacket: options.OnPacket,
+		OnMessage: publishMessages(options.OnMessage), OnConnection: publishConnections(options.OnConnection), OnPacket: options.OnPacket,
 		OnFinding: options.OnFinding, OnChange: options.OnChange, OnSession: options.OnSession, Forget: options.Forget,
 	}
 	return &Analyzer{engine: engine.New(common, func(host *engine.Host) []engine.Game { return games(host, options) })}
