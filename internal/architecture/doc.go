@@ -1,0 +1,3 @@
+// Package architecture has only tests. They hold the project to the layout that
+// docs/architecture.md describes.
+package architecture
