@@ -35,8 +35,8 @@ type sighting struct {
 // duplicated: a real duplicate comes past the first tap again.
 type copyFilter struct{ recent, older map[uint64]sighting }
 
-func (f *copyFilter) seen(s *Segment, at tap, ipID uint16, now int64) bool {
-	key := maphash.Bytes(copySeed, s.Payload) ^ maphash.Comparable(copySeed, s.Flow) ^ uint64(ipID)
+func (f *copyFilter) seen(s *Segment, at tap, now int64) bool {
+	key := maphash.Bytes(copySeed, s.Payload) ^ maphash.Comparable(copySeed, s.Flow) ^ uint64(s.ID)
 	first, ok := f.recent[key]
 	if !ok {
 		first, ok = f.older[key]
@@ -44,7 +44,7 @@ func (f *copyFilter) seen(s *Segment, at tap, ipID uint16, now int64) bool {
 	if ok && first.tap != at.id && within(first.time, now, copyWindow) {
 		return true
 	}
-	if ok && at.vague && ipID != 0 && now != NoTime && within(first.time, now, vagueCopyWindow) {
+	if ok && at.vague && s.ID != 0 && now != NoTime && within(first.time, now, vagueCopyWindow) {
 		return true
 	}
 	if f.recent == nil || len(f.recent) >= copyGeneration {

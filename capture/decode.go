@@ -45,7 +45,6 @@ type Decoder struct {
 	out     *Segment
 	nesting int
 	tap     tap
-	ipID    uint16
 	whole   bool // the link layer vouches that nothing was cut off
 }
 
@@ -55,6 +54,9 @@ func (d *Decoder) Decode(p *Packet, out *Segment) {
 	if !p.mayBePlain() || !plain(p.Data, out) {
 		d.decode(p, out)
 	}
+	if p.Journey != nil {
+		p.Journey.apply(out)
+	}
 }
 
 func (d *Decoder) decode(p *Packet, out *Segment) {
@@ -62,7 +64,7 @@ func (d *Decoder) decode(p *Packet, out *Segment) {
 	d.tap = tap{id: uint64(p.Interface), shared: p.ManyInterfaces}
 	out.Payload, out.Fragments, out.Missing, out.Evicted = nil, nil, 0, false
 	out.Kind = d.link(p.Link, p.Data)
-	if out.Kind == UDP && d.tap.shared && d.copies.seen(out, d.tap, d.ipID, p.Time) {
+	if out.Kind == UDP && d.tap.shared && p.Journey == nil && d.copies.seen(out, d.tap, p.Time) {
 		out.Kind = Copy
 	}
 }

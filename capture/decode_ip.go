@@ -66,7 +66,7 @@ func (d *Decoder) ipv4(data []byte) Kind {
 	}
 	setIPv4(&d.out.Flow.Src.IP, d.ip4.SrcIP)
 	setIPv4(&d.out.Flow.Dst.IP, d.ip4.DstIP)
-	d.ipID = d.ip4.Id
+	d.out.ID = d.ip4.Id
 	payload, missing := d.bound(data[header:], size-header)
 	protocol := uint8(d.ip4.Protocol)
 	if more := d.ip4.Flags&layers.IPv4MoreFragments != 0; more || d.ip4.FragOffset != 0 {
@@ -86,7 +86,7 @@ func (d *Decoder) ipv6(data []byte) Kind {
 		return Unreadable
 	}
 	d.out.Flow.Src.IP, d.out.Flow.Dst.IP = [16]byte(data[8:]), [16]byte(data[24:])
-	d.ipID = 0
+	d.out.ID = 0
 	size := int(be.Uint16(data[4:]))
 	if size == 0 {
 		size = d.offloadedSize(data) - header

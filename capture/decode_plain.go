@@ -1,6 +1,8 @@
 package capture
 
-func (p *Packet) mayBePlain() bool { return p.Link == LinkEthernet && !p.ManyInterfaces }
+func (p *Packet) mayBePlain() bool {
+	return p.Link == LinkEthernet && (!p.ManyInterfaces || p.Journey != nil)
+}
 
 // plain decodes the packet that nearly every capture consists of: whole,
 // unfragmented IPv4 without options on Ethernet. It gives the same result as the
@@ -38,6 +40,7 @@ func plain(data []byte, out *Segment) bool {
 	setIPv4(&out.Flow.Src.IP, head[ip+12:])
 	setIPv4(&out.Flow.Dst.IP, head[ip+16:])
 	out.Flow.Src.Port, out.Flow.Dst.Port = be.Uint16(head[transport:]), port
+	out.ID = be.Uint16(head[ip+4:])
 	out.Payload, out.Offset = data[start:end], int32(start)
 	out.Fragments, out.Missing, out.Evicted = nil, 0, false
 	return true

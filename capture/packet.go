@@ -18,11 +18,13 @@ const NoTime int64 = math.MinInt64
 
 // Packet is one captured frame.
 type Packet struct {
-	Data      []byte // valid until its batch is reused
-	Number    int64  // from 1, as in Wireshark
-	Time      int64  // Unix nanoseconds, or NoTime
-	Offset    int64  // of Data in the uncompressed input
-	Length    uint32 // on the wire; above len(Data) when sliced
+	Data   []byte // valid until its batch is reused
+	Number int64  // from 1, as in Wireshark
+	Time   int64  // Unix nanoseconds, or NoTime
+	Offset int64  // of Data in the uncompressed input
+	Length uint32 // on the wire; above len(Data) when sliced
+	// Journey is set in merged captures, and valid as long as Data.
+	Journey   *Journey
 	Dropped   uint32 // packets that the capture missed just before this one
 	Interface uint32
 	Link      LinkType
@@ -58,6 +60,8 @@ type Batch struct {
 	Dropped int64
 	// Damage is set when the input broke off after these packets.
 	Damage *Damage
+	// Vantages is set in the first batch of merged captures, and stays valid.
+	Vantages []Vantage
 
 	buffer []byte
 }

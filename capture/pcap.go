@@ -78,6 +78,7 @@ func (f *pcapFile) parseRecords(data []byte, offset int64, b *Batch) (used int) 
 		p.Offset = offset + int64(used+start)
 		p.Length, p.Link = uint32(sizes>>32), f.link
 		p.Dropped, p.Interface, p.ManyInterfaces = 0, 0, false
+		p.Journey = nil
 		if captured == 0 && times == 0 {
 			p.Time = NoTime // zeros left by a crash
 		}

@@ -124,6 +124,7 @@ func (f *pcapngFile) packet(kind uint32, body []byte, offset int64, b *Batch) (d
 	p.Offset = offset + header
 	p.Length = f.order.u32(body[16:])
 	p.Link = from.link
+	p.Journey = nil
 	p.Dropped, p.Interface, p.ManyInterfaces = 0, index, len(f.interfaces) > 1
 	if options := body[padded(end):]; len(options) > 0 {
 		for code, value := range f.options(options) {

@@ -73,6 +73,7 @@ type Segment struct {
 	Offset    int32 // of Payload in the packet's Data, unless Fragments is set
 	Missing   int32 // payload bytes that the snap length cut off
 	Seq, Ack  uint32
+	ID        uint16 // IPv4's identification, or 0
 	Flags     TCPFlags
 	Kind      Kind
 	// Evicted says that the fragment table was full and forgot a datagram.

@@ -40,6 +40,9 @@ type Message struct {
 	// of rounds that are missing on its link just before it.
 	Frame   int64
 	Skipped int
+
+	// Journey says, in merged captures, where the packet At was seen. It may be nil.
+	Journey *capture.Journey
 }
 
 // Peer reports whether the message goes straight from one player to another.
@@ -77,7 +80,7 @@ func publishMessages(listener func(*Message)) func(*engine.Message) {
 		out = Message{
 			At: m.At, Session: m.Session, Protocol: m.Protocol, Flow: m.Flow, TCP: m.TCP, FromServer: m.FromServer,
 			Layout: m.Layout, Data: m.Data, Spans: spans, Request: m.Request, Elapsed: m.Elapsed,
-			From: m.From, To: m.To, Frame: m.Frame, Skipped: m.Skipped,
+			From: m.From, To: m.To, Frame: m.Frame, Skipped: m.Skipped, Journey: m.Journey,
 		}
 		listener(&out)
 	}

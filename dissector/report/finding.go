@@ -61,6 +61,7 @@ const (
 	CaptureMidstream       Code = "capture.midstream"
 	CaptureOneWay          Code = "capture.one-way"
 	CaptureSliced          Code = "capture.sliced"
+	CaptureUnmerged        Code = "capture.unmerged"
 	CaptureUnsupportedLink Code = "capture.unsupported-link"
 	ChatFlood              Code = "chat.flood"
 	ChatTooLong            Code = "chat.too-long"

@@ -107,8 +107,9 @@ type Link struct {
 	From      int `json:"from"`
 	To        int `json:"to"`
 	Datagrams int `json:"datagrams"`
-	// Lost is an estimate. LostFrom says from what: "ids" when the sender's exact
-	// loss was shared among its links, "rounds" when only this link was seen.
+	// LostFrom says how Lost was found. It is exact with "captures", when merged
+	// captures hold both ends. It is an estimate with "ids", when the sender's exact
+	// loss was shared among its links, and with "rounds", when only this link was seen.
 	Lost       int    `json:"lost"`
 	LostFrom   string `json:"lost_from"`
 	Duplicated int    `json:"duplicated"`
@@ -117,7 +118,8 @@ type Link struct {
 	Repaired         int      `json:"repaired"`
 	JitterMS         *float64 `json:"jitter_ms,omitempty"`
 	LongestSilenceMS *float64 `json:"longest_silence_ms,omitempty"`
-	// RTTMS is the shortest round trip that was measured between the two players.
+	// RTTMS is the shortest round trip that was measured between the two players,
+	// or the median one if merged captures hold both ends.
 	RTTMS *float64 `json:"rtt_ms,omitempty"`
 }
 

@@ -24,9 +24,26 @@ type Report struct {
 	Start    *time.Time `json:"start"`    // of the first packet
 	Duration *Seconds   `json:"duration"` // to the latest packet
 	// Traffic counts packets by what they hold, game or not.
-	Traffic  []Traffic  `json:"traffic"`
+	Traffic []Traffic `json:"traffic"`
+	// Captures lists the files of a merge, in the order given.
+	Captures []Capture  `json:"captures,omitempty"`
 	Findings []Finding  `json:"findings"` // about the capture itself
 	Sessions []*Session `json:"sessions"` // in order of first packet
+}
+
+// Capture is one of several machines' captures that were merged.
+type Capture struct {
+	File string `json:"file"`
+	// Player is the id of the player at whose machine it was taken, in the session
+	// of which it holds most. Owner names that player, or else that end.
+	Player *int   `json:"player,omitempty"`
+	Owner  string `json:"owner,omitempty"`
+	// ClockAhead is how far its clock is ahead of the first merged file's, if delay
+	// is the same both ways. DriftPPM is what it gains, in parts per million.
+	ClockAhead *Seconds `json:"clock_ahead"`
+	DriftPPM   *float64 `json:"drift_ppm,omitempty"`
+	// LeftOut says why it is not part of the merge.
+	LeftOut string `json:"left_out,omitempty"`
 }
 
 // Traffic counts the packets of one kind, such as "TCP".

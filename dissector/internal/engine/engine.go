@@ -38,6 +38,7 @@ type Engine struct {
 	sink    sink
 	health  health
 	crowded bool
+	merge   merge
 
 	open     map[int]Tracker
 	finished []*report.Session
@@ -85,6 +86,9 @@ func (e *Engine) event() track.Event {
 
 // Add takes the next batch.
 func (e *Engine) Add(batch *capture.Batch) {
+	if batch.Vantages != nil {
+		e.beginMerge(batch.Vantages)
+	}
 	e.health.resume(batch)
 	for i := range batch.Packets {
 		e.add(&batch.Packets[i], &batch.Segments[i])
@@ -99,6 +103,9 @@ func (e *Engine) Add(batch *capture.Batch) {
 
 // add is the one way that every packet takes.
 func (e *Engine) add(packet *capture.Packet, segment *capture.Segment) {
+	if e.merge.vantages != nil {
+		e.enterMerged(packet)
+	}
 	step := e.clock.Advance(packet.Number, packet.Time)
 	if step != 0 && len(e.open) > 0 {
 		e.health.clockStep(step)
@@ -110,6 +117,8 @@ func (e *Engine) add(packet *capture.Packet, segment *capture.Segment) {
 		e.addDatagram(packet, segment)
 	case capture.TCP:
 		e.addSegment(packet, segment)
+	case capture.Copy:
+		e.addCopy(packet, segment)
 	}
 	if len(e.sink.changed) > 0 {
 		e.reportChanges()
@@ -118,12 +127,7 @@ func (e *Engine) add(packet *capture.Packet, segment *capture.Segment) {
 
 func (e *Engine) addDatagram(packet *capture.Packet, segment *capture.Segment) {
 	route := e.routes.get(&segment.Flow)
-	d := &e.datagram
-	d.Now = e.clock.Now
-	d.Drops = e.health.drops
-	d.Crowded = e.crowded
-	d.Segment = segment
-	d.packet = packet
+	d := e.lend(packet, segment)
 	if route != nil {
 		route.Datagram(d)
 		return
@@ -133,6 +137,16 @@ func (e *Engine) addDatagram(packet *capture.Packet, segment *capture.Segment) {
 			return
 		}
 	}
+}
+
+func (e *Engine) lend(packet *capture.Packet, segment *capture.Segment) *Datagram {
+	d := &e.datagram
+	d.Now = e.clock.Now
+	d.Drops = e.health.drops
+	d.Crowded = e.crowded
+	d.Segment = segment
+	d.packet = packet
+	return d
 }
 
 func (e *Engine) runTimers() {
@@ -156,6 +170,7 @@ func (e *Engine) Sessions() int { return e.lastID }
 // Snapshot reports on what has been added so far, and changes nothing.
 func (e *Engine) Snapshot() *report.Report {
 	out := e.health.report()
+	out.Captures = e.merge.report()
 	out.Sessions = make([]*report.Session, 0, len(e.finished)+len(e.open))
 	for _, session := range e.finished {
 		out.Sessions = append(out.Sessions, new(*session))
@@ -200,6 +215,9 @@ func (e *Engine) conclude(session Tracker) *report.Session {
 
 // claim tells OnPacket of the packet in hand.
 func (e *Engine) claim(session int, segment *capture.Segment) {
+	if e.merge.journey != nil {
+		e.noteVantages(session)
+	}
 	if e.options.OnPacket != nil {
 		e.claimAll(session, e.appendPackets(nil, segment))
 	}

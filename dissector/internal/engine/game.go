@@ -37,6 +37,9 @@ type Datagram struct {
 	packet *capture.Packet
 }
 
+// Journey is what merged captures show of the datagram, or nil.
+func (d *Datagram) Journey() *capture.Journey { return d.packet.Journey }
+
 // Size is the datagram's on the wire, whatever the snap length cut off.
 func (d *Datagram) Size() int { return len(d.Payload) + int(d.Missing) }
 
@@ -46,6 +49,12 @@ func (d *Datagram) Chunk() capture.Chunk { return capture.ChunkOf(d.packet, d.Se
 // Route takes the datagrams of one flow.
 type Route interface {
 	Datagram(*Datagram)
+}
+
+// Seats is a Route that follows each of several merged captures apart.
+type Seats interface {
+	// Again takes a further capture's sighting of a datagram.
+	Again(*Datagram)
 }
 
 // Stream takes the bytes of a connection that belongs to a session. The engine

@@ -30,6 +30,7 @@ type (
 		From, To   int
 		Frame      int64
 		Skipped    int
+		Journey    *capture.Journey
 	}
 
 	Span struct {

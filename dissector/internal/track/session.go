@@ -18,6 +18,8 @@ type Session struct {
 	Timer       Timer
 	// OnDone is called once nothing more can happen in the session.
 	OnDone func()
+	// SeenBy has a bit for each of several merged captures that holds some of it.
+	SeenBy uint32
 
 	chat []report.ChatLine
 }
