@@ -52,10 +52,11 @@ Filters have Wireshark's syntax, and 'playtap fields' lists what they can name.`
 
 // dumper selects messages and prints them.
 type dumper struct {
-	filter *filter.Filter
-	header []byte
-	format func(out []byte, s *filter.Subject) []byte
-	limit  count
+	filter   *filter.Filter
+	messages *text.Messages
+	header   []byte
+	format   func(out []byte, s *filter.Subject) []byte
+	limit    count
 	// What the filter and the format need of the report.
 	needsReport, needsFindings bool
 }
@@ -80,7 +81,7 @@ func (f *dumpFlags) run(command *cobra.Command, args []string) error {
 }
 
 func (f *dumpFlags) chooseFormat(command *cobra.Command, d *dumper) error {
-	messages := &text.Messages{Detail: f.detail}
+	d.messages = &text.Messages{Detail: f.detail}
 	switch {
 	case f.format == "fields" || len(f.fields) > 0 && !command.Flags().Changed("format"):
 		return f.chooseColumns(command, d)
@@ -88,9 +89,9 @@ func (f *dumpFlags) chooseFormat(command *cobra.Command, d *dumper) error {
 		return usageError(command, "-e and -E go with -T fields")
 	case f.format == "ndjson":
 		d.needsReport = true
-		d.format = func(out []byte, s *filter.Subject) []byte { return messages.AppendJSON(out, s.Message, s.Number) }
+		d.format = func(out []byte, s *filter.Subject) []byte { return d.messages.AppendJSON(out, s.Message, s.Number) }
 	default:
-		d.format = func(out []byte, s *filter.Subject) []byte { return messages.AppendText(out, s.Message) }
+		d.format = func(out []byte, s *filter.Subject) []byte { return d.messages.AppendText(out, s.Message) }
 	}
 	return nil
 }
@@ -155,6 +156,10 @@ func (d *dumper) print(ctx context.Context, from input.Capture, describe func(*f
 				printed++
 			}
 		}},
+		OnMerge: func(files []string) {
+			subject.Captures = input.ShortNames(files)
+			d.messages.NameCaptures(files, subject.Captures)
+		},
 		AfterBatch: func(*capture.Batch) error {
 			if err := flush(); err != nil || !done() {
 				return err

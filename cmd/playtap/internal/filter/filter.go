@@ -12,6 +12,7 @@ type Subject struct {
 	*dissector.Message
 	Number   int               // the session's number in the report, or 0
 	Findings []*report.Finding // those that this message shows
+	Captures []string          // the short name of each merged capture
 }
 
 // needs is what has to be filled in for a Subject beyond the message's envelope.

@@ -130,7 +130,7 @@ func matching(f *Filter, subjects map[rune]*Subject) string {
 func bare(f *Filter, subjects map[rune]*Subject) map[rune]*Subject {
 	out := map[rune]*Subject{}
 	for name, s := range subjects {
-		stripped := Subject{new(*s.Message), s.Number, s.Findings}
+		stripped := Subject{Message: new(*s.Message), Number: s.Number, Findings: s.Findings}
 		if !f.NeedsData() {
 			stripped.Data = nil
 		}
@@ -177,7 +177,7 @@ func TestMatchAllocatesNothing(t *testing.T) {
 		f := compile(t, meaning[0])
 		if n := testing.AllocsPerRun(2, func() {
 			for _, s := range subjects {
-				f.Match(&Subject{s.Message, s.Number, s.Findings})
+				f.Match(&Subject{Message: s.Message, Number: s.Number, Findings: s.Findings})
 			}
 		}); n > 0 {
 			t.Errorf("%s: %v allocations", meaning[0], n)

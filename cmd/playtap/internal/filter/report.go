@@ -41,7 +41,7 @@ func severityValue(s report.Severity) Value {
 var findingCodes = []report.Code{
 	report.BandwidthExceeded, report.CaptureClockStep, report.CaptureDamaged, report.CaptureDropped,
 	report.CaptureGap, report.CaptureLimit, report.CaptureMidstream, report.CaptureOneWay, report.CaptureSliced,
-	report.CaptureUnsupportedLink, report.ChatFlood, report.ChatTooLong, report.ConnectRefused,
+	report.CaptureUnmerged, report.CaptureUnsupportedLink, report.ChatFlood, report.ChatTooLong, report.ConnectRefused,
 	report.ConnectTimeout, report.ConnectVersionMismatch, report.DisconnectAbrupt, report.DisconnectUnanswered,
 	report.DiscoveryHostLost, report.DropUnfinished, report.InputCheat, report.InputConflict,
 	report.InputWidthMismatch, report.KeepaliveLateReply, report.KeepaliveNoReply, report.KeepaliveNotSent,

@@ -65,11 +65,13 @@ func (d postalSession) linkTable() describe.Table {
 			return cmp.Or(cmp.Compare(b.Lost, a.Lost), cmp.Compare(silence(b), silence(a)))
 		})
 	}
+	loss := describe.LossOf(links)
 	for _, link := range links {
-		if link.Lost > 0 {
-			t.Note = "~ marks an estimate. Repaired inputs came in a later datagram."
+		if link.Lost > 0 || loss.SomeExact {
+			t.Note = loss.Legend() + " Repaired inputs came in a later datagram."
 		}
-		t.Add(s.PlayerLabel(link.From), s.PlayerLabel(link.To), prose.Number(link.Datagrams), describe.Lost(link), prose.Number(link.Repaired),
+		lost := loss.Mark(link) + prose.Number(link.Lost)
+		t.Add(s.PlayerLabel(link.From), s.PlayerLabel(link.To), prose.Number(link.Datagrams), lost, prose.Number(link.Repaired),
 			describe.Milliseconds(link.RTTMS), describe.Milliseconds(link.JitterMS), describe.Milliseconds(link.LongestSilenceMS))
 	}
 	return t

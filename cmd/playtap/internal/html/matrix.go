@@ -15,6 +15,7 @@ type matrix struct {
 	Rows    []matrixRow // the columns are the same players
 	Dense   bool        // too many for names above the columns, or for decimals
 	Partial bool        // some links are not in the capture
+	Legend  string      // says which loss is exact
 }
 
 type matrixRow struct {
@@ -42,13 +43,21 @@ func lossMatrix(s *report.Session) *matrix {
 	}
 	slices.Sort(ids)
 	ids = slices.Compact(ids)
-	m := &matrix{Dense: len(ids) > 5}
+	loss := describe.LossOf(d.Links())
+	m := &matrix{Dense: len(ids) > 5, Legend: "Loss on one link is an estimate."}
+	if loss.SomeExact {
+		m.Legend = loss.Legend()
+	}
 	for _, from := range ids {
 		row := matrixRow{ID: from, Label: d.Label(from)}
 		for _, to := range ids {
 			route := row.Label + " to " + d.Label(to) + ": "
 			if link, captured := links[[2]int{from, to}]; captured {
-				row.Cells = append(row.Cells, lossCell(link, route, m.Dense))
+				cell := lossCell(link, route+loss.Mark(link), m.Dense)
+				if loss.SomeExact {
+					cell.Text = loss.Mark(link) + cell.Text
+				}
+				row.Cells = append(row.Cells, cell)
 			} else if from == to {
 				row.Cells = append(row.Cells, matrixCell{Class: "self"})
 			} else {
@@ -61,9 +70,9 @@ func lossMatrix(s *report.Session) *matrix {
 	return m
 }
 
-func lossCell(link report.Link, route string, dense bool) matrixCell {
+func lossCell(link report.Link, tipStart string, dense bool) matrixCell {
 	sent := max(link.Datagrams-link.Duplicated+link.Lost, 1)
-	tip := fmt.Sprintf("%s%s of %s lost", route, describe.Lost(link), prose.Count(sent, "datagram"))
+	tip := fmt.Sprintf("%s%s of %s lost", tipStart, prose.Number(link.Lost), prose.Count(sent, "datagram"))
 	if link.Lost == 0 {
 		return matrixCell{"heat0", "0", tip}
 	}

@@ -30,6 +30,7 @@ type page struct {
 	Mood                string // a severity, "ok" or "plain"
 	Contents            string // only when there is no session
 	Findings            findingList
+	Captures            []table // one, if captures were merged
 	Sections            []section
 	Selection           string // says which sessions have charts, if not all do
 	Others              *table // the sessions without charts
@@ -67,6 +68,7 @@ func newPage(r *report.Report, groups [][]charted, all bool) *page {
 	if len(r.Sessions) == 0 {
 		p.Contents = summary.Contents(r)
 	}
+	p.Captures = newTables(all, summary.Captures(r))
 	places := map[*report.Session]string{} // the id of the element that shows each
 	for _, group := range groups {
 		for _, each := range group {

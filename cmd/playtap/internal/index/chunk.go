@@ -61,11 +61,12 @@ type extra struct {
 // chunk is a run of messages with tables of its own, so that a live capture can
 // drop it whole. Its slices are only appended to, so a copy stays valid.
 type chunk struct {
-	first   ID
-	records []record
-	routes  []route
-	extras  []extra
-	data    []byte
+	first    ID
+	records  []record
+	routes   []route
+	extras   []extra
+	data     []byte
+	journeys journeys
 
 	// The bounds let searches pass over a chunk.
 	packets  bounds[int64]
@@ -115,10 +116,11 @@ func (c *chunk) add(m *dissector.Message, route uint16, position int64) {
 	}
 	c.packets.add(r.packet)
 	c.sessions.add(m.Session)
+	c.journeys.add(len(c.records), m.Journey)
 	c.records = append(c.records, r)
 }
 
-// fill sets all of m but Data and Spans, and returns the length of the data.
+// fill sets all of m but Data, Spans and Journey, and returns the length of the data.
 func (c *chunk) fill(r *record, m *dissector.Message) (length int) {
 	route := &c.routes[r.route]
 	m.At = capture.Moment{Packet: r.packet, Time: r.time}

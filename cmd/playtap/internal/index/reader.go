@@ -8,6 +8,7 @@ import (
 	"io"
 	"iter"
 
+	"playtap/capture"
 	"playtap/cmd/playtap/internal/games"
 	"playtap/dissector"
 	"playtap/dissector/report"
@@ -28,6 +29,7 @@ var (
 type Reader struct {
 	messages    *Messages
 	message     dissector.Message
+	journey     capture.Journey
 	file, spool window
 	zeros       []byte
 
@@ -55,6 +57,7 @@ func (r *Reader) Scan(scope Scope, from ID) iter.Seq2[ID, *dissector.Message] {
 func (r *Reader) visit(c *chunk, i int) {
 	r.chunk, r.record = c, &c.records[i]
 	length := c.fill(r.record, &r.message)
+	r.message.Journey = c.journeys.read(i, &r.journey)
 	if length > len(r.zeros) {
 		r.zeros = make([]byte, 2*length)
 	}

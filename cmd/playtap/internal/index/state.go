@@ -3,6 +3,7 @@ package index
 import (
 	"hash/maphash"
 
+	"playtap/cmd/playtap/internal/input"
 	"playtap/cmd/playtap/internal/placement"
 	"playtap/cmd/playtap/internal/summary"
 	"playtap/dissector/report"
@@ -16,6 +17,7 @@ type State struct {
 	Findings []report.Ranked
 	Sessions []*report.Session
 	Verdict  string
+	Captures []string // the short name of each merged capture
 	// Outline changes when a finding comes, goes or moves, or a session is renumbered.
 	Outline uint64
 
@@ -38,6 +40,11 @@ func newState(messages *Messages, r *report.Report) *State {
 		Messages: messages, Report: r, Findings: r.Ranked(), Sessions: summary.WorstFirst(r.Sessions), Verdict: summary.Verdict(r),
 		byID: make(map[int]*report.Session, len(r.Sessions)),
 	}
+	var files []string
+	for _, merged := range r.Captures {
+		files = append(files, merged.File)
+	}
+	s.Captures = input.ShortNames(files)
 	for _, session := range r.Sessions {
 		s.byID[session.ID] = session
 		if session.Number != session.ID {

@@ -16,6 +16,8 @@ var ErrStop = errors.New("stop")
 // Pass is one run of the analyzer over a capture.
 type Pass struct {
 	dissector.Options
+	// OnMerge is given the files of a merge, before any of its messages.
+	OnMerge func(files []string)
 	// AfterBatch may end the pass early with ErrStop.
 	AfterBatch func(*capture.Batch) error
 	NoProgress bool // results stream to the terminal
@@ -44,6 +46,9 @@ func (in Files) analyzeSource(ctx context.Context, opened Source, p Pass, endles
 	analyzer := dissector.NewAnalyzer(p.Options)
 	bar := newProgress(opened.Size, p.NoProgress)
 	err := capture.Each(ctx, opened, func(batch *capture.Batch) error {
+		if batch.Vantages != nil {
+			p.beginMerge(batch.Vantages)
+		}
 		analyzer.Add(batch)
 		bar.advance(batch)
 		if batch.Damage != nil && !p.NoWarnings {
@@ -67,8 +72,21 @@ func (in Files) analyzeSource(ctx context.Context, opened Source, p Pass, endles
 	return result, nil
 }
 
+func (p Pass) beginMerge(vantages []capture.Vantage) {
+	var files []string
+	for _, vantage := range vantages {
+		files = append(files, vantage.File)
+		if vantage.LeftOut != "" && !p.NoWarnings {
+			console.Warn("leaving out %s, because %s", vantage.File, vantage.LeftOut)
+		}
+	}
+	if p.OnMerge != nil {
+		p.OnMerge(files)
+	}
+}
+
 func (in Files) warnOfDamage(damage *capture.Damage) {
-	if len(in) > 1 {
+	if damage.File != "" {
 		console.Warn("%s; skipping the rest of that file", damage)
 	} else {
 		console.Warn("%s: %s; using the packets before that", in, damage)
@@ -79,7 +97,8 @@ func (in Files) warnOfDamage(damage *capture.Damage) {
 // output does not show findings.
 func WarnOfCapture(result *report.Report) {
 	for _, finding := range result.Findings {
-		if finding.Severity >= report.Warning && finding.Code != report.CaptureDamaged {
+		warned := finding.Code == report.CaptureDamaged || finding.Code == report.CaptureUnmerged
+		if finding.Severity >= report.Warning && !warned {
 			console.Warn("%s: %s", result.File, finding.Text)
 		}
 	}

@@ -22,6 +22,7 @@ type Detail struct{ Fields, Bytes bool }
 type Messages struct {
 	Detail
 	endpoints [1 << 10]endpointText
+	captures  []captureText
 }
 
 type endpointText struct {
@@ -44,7 +45,8 @@ func (w *Messages) AppendText(out []byte, m *dissector.Message) []byte {
 	out = append(AppendTime(append(out, ' '), m.At, 3), ' ')
 	out = append(append(out, w.endpoint(&m.Flow.Src)...), " > "...)
 	out = append(append(out, w.endpoint(&m.Flow.Dst)...), ' ')
-	out = append(AppendSummary(append(out, m.Layout.Name...), m), '\n')
+	out = AppendSummary(append(out, m.Layout.Name...), m)
+	out = append(w.appendJourney(out, m), '\n')
 	if w.Fields {
 		for value := range m.Layout.Values(m.Data) {
 			if !value.Part || value.Number != 0 {

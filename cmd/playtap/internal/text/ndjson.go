@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"strconv"
 
+	"playtap/capture"
 	"playtap/dissector"
 	"playtap/dissector/field"
 	"playtap/internal/safe"
@@ -13,11 +14,7 @@ import (
 // AppendJSON appends a message as one line of JSON. session is its number, or 0.
 func (w *Messages) AppendJSON(out []byte, m *dissector.Message, session int) []byte {
 	out = strconv.AppendInt(append(out, `{"packet":`...), m.At.Packet, 10)
-	if out = append(out, `,"time":`...); m.At.Untimed {
-		out = append(out, "null"...)
-	} else {
-		out = AppendTime(out, m.At, 1)
-	}
+	out = appendJSONTime(out, m.At)
 	if session != 0 {
 		out = appendNumber(out, "session", int64(session))
 	}
@@ -37,6 +34,7 @@ func (w *Messages) AppendJSON(out []byte, m *dissector.Message, session int) []b
 		out = appendNumber(out, "request", m.Request)
 		out = strconv.AppendFloat(append(out, `,"reply_ms":`...), float64(m.Elapsed.Microseconds())/1e3, 'f', -1, 64)
 	}
+	out = w.appendJSONJourney(out, m)
 	out = appendJSONFields(out, m, w.Fields)
 	if w.Bytes {
 		out = append(hex.AppendEncode(append(out, `,"bytes":"`...), m.Data), '"')
@@ -50,6 +48,14 @@ func Transport(m *dissector.Message) string {
 		return "tcp"
 	}
 	return "udp"
+}
+
+func appendJSONTime(out []byte, at capture.Moment) []byte {
+	out = append(out, `,"time":`...)
+	if at.Untimed {
+		return append(out, "null"...)
+	}
+	return AppendTime(out, at, 1)
 }
 
 func appendKey(out []byte, key string) []byte {

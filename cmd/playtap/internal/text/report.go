@@ -79,6 +79,7 @@ func Report(out io.Writer, r *report.Report, style Style) error {
 		p.paragraph(0, Plain, summary.Contents(r))
 	}
 	p.findings(r.Ranked())
+	p.rows(0, summary.Captures(r))
 	p.sessions(r.Sessions)
 	if p.omitted {
 		p.WriteString("\n" + p.Paint(Faint, "Use --all to see everything.") + "\n")

@@ -145,6 +145,9 @@ func (p *messagesPage) describe(id index.ID, m *dissector.Message, wide bool) li
 	if !wide && class.Is(games.Serial) {
 		_, fields, _ = strings.Cut(strings.TrimSpace(fields), " ")
 	}
+	if lost(m) {
+		fields, row.trouble = "[lost] "+strings.TrimSpace(fields), true
+	}
 	row.cells = [...]string{fmt.Sprint(m.At.Packet), at, session, from, to, m.Layout.Name, strings.TrimSpace(fields)}
 	return row
 }

@@ -41,6 +41,7 @@ func (p *messagesPage) nodes(m *dissector.Message) []node {
 	if all[0].open = p.tree.toggled[packetBranch]; all[0].open {
 		all = append(all, p.packetNodes(m)...)
 	}
+	all = append(all, p.journeyNodes(m)...)
 	open := !p.tree.toggled["message"]
 	all = append(all, node{
 		text: m.Layout.Name + ", " + prose.Count(len(m.Data), "byte"), branch: "message", open: open,

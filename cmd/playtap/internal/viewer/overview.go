@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"playtap/cmd/playtap/internal/summary"
+	"playtap/cmd/playtap/internal/text"
 	"playtap/dissector/report"
 	"playtap/internal/prose"
 )
@@ -59,6 +60,7 @@ func (p *overviewPage) draw(a area) {
 		y = a.paragraph(1, y, p.plain, summary.Contents(s.Report))
 	}
 	a = a.below(y + min(a.height/20, 1))
+	a = a.rows(0, a.height-p.drawCaptures(a))
 
 	// Each pane gets what it needs, or at least its share.
 	sessionRows := 0
@@ -77,6 +79,38 @@ func (p *overviewPage) draw(a area) {
 	if sessionRows > 0 {
 		p.drawSessions(a)
 	}
+}
+
+// drawCaptures lists the files of a merge at the foot of the area, in at most half of
+// it, and returns the rows taken.
+func (p *overviewPage) drawCaptures(a area) int {
+	table := summary.Captures(p.state.Report)
+	if len(table.Rows) == 0 {
+		return 0
+	}
+	lines := text.Table(table, a.width-3)
+	var note []string
+	if table.Note != "" {
+		note = wrap(table.Note, a.width-3)
+	}
+	room := a.height/2 - 1 - len(note)
+	if room < 3 { // the headings, a file, and word of the rest
+		return 0
+	}
+	if len(lines) > room {
+		lines = append(lines[:room-1], "… playtap analyze lists all "+prose.Number(len(table.Rows)))
+	}
+	rows := 1 + len(lines) + len(note)
+	a = a.below(a.height - rows)
+	p.heading(a, table.Title, false)
+	for y, line := range slices.Concat(lines, note) {
+		style := p.plain
+		if y == 0 || y >= len(lines) {
+			style = p.faint
+		}
+		a.put(2, 1+y, style, line)
+	}
+	return rows
 }
 
 // findingLines is the wrapped sentence, which ends with a tab and then the code

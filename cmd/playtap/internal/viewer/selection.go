@@ -80,6 +80,7 @@ func (m *matcher) matches() (bool, error) {
 			return false, err
 		}
 	}
+	m.subject.Captures = m.state.Captures
 	if m.filter.NeedsReport() {
 		m.subject.Number = m.state.Number(m.subject.Session)
 		m.subject.Findings = m.state.AppendFindings(m.subject.Findings[:0], m.subject.Message)

@@ -41,6 +41,7 @@ func (p *sessionPage) addMatrix(d describe.Session) {
 	}
 	first += 2
 
+	loss := describe.LossOf(d.Links())
 	p.section(&p.theme, "Loss and jitter")
 	for block := range slices.Chunk(receivers, max((p.width-first)/cellWidth, 1)) {
 		header := []run{{2, "From", p.faint}}
@@ -54,7 +55,7 @@ func (p *sessionPage) addMatrix(d describe.Session) {
 			for column, to := range block {
 				end := first + (column+1)*cellWidth
 				if link, captured := links[[2]int{from, to}]; captured {
-					row = append(row, p.linkCell(end, link)...)
+					row = append(row, p.linkCell(end, link, loss.Mark(link))...)
 				} else if from != to {
 					row = append(row, run{end - 1, "-", p.faint})
 				}
@@ -62,14 +63,14 @@ func (p *sessionPage) addMatrix(d describe.Session) {
 			p.add(row...)
 		}
 	}
-	p.paragraph(2, p.faint, "Each cell has the datagrams lost (~ is an estimate), then the jitter.")
+	p.paragraph(2, p.faint, "Each cell has the datagrams lost, then the jitter. "+loss.Legend())
 }
 
-func (p *sessionPage) linkCell(end int, link report.Link) []run {
-	loss, style := "0%", p.green
+func (p *sessionPage) linkCell(end int, link report.Link, mark string) []run {
+	loss, style := mark+"0%", p.green
 	if link.Lost > 0 {
 		share := float64(link.Lost) / float64(link.Lost+link.Datagrams-link.Duplicated)
-		if loss, style = fmt.Sprintf("~%.1f%%", max(share*100, 0.1)), p.amber.Bold(true); share >= heavyLoss {
+		if loss, style = fmt.Sprintf("%s%.1f%%", mark, max(share*100, 0.1)), p.amber.Bold(true); share >= heavyLoss {
 			style = p.red.Bold(true)
 		}
 	}

@@ -36,14 +36,6 @@ func Rate(bytesPerSecond *float64) string {
 	return Optional(bytesPerSecond, func(n float64) string { return prose.Bytes(n) + "/s" })
 }
 
-// Lost is a link's loss, marked as the estimate that it is.
-func Lost(link report.Link) string {
-	if link.Lost == 0 {
-		return "0"
-	}
-	return "~" + prose.Number(link.Lost)
-}
-
 // Worst is the severity of a session's worst finding, or "ok".
 func Worst(s *report.Session) string {
 	if s.Worst() == 0 {
