@@ -21,6 +21,9 @@ func (f *pcapngFile) endMark(body []byte, b *Batch) {
 	if len(body) < 12 || f.order.u32(body) >= uint32(len(f.interfaces)) {
 		return
 	}
+	if f.merge != nil && !f.merge.begun {
+		return // one of the merged captures may have ended sooner
+	}
 	at := f.interfaces[f.order.u32(body)].time(uint64(f.order.u32(body[4:]))<<32 | uint64(f.order.u32(body[8:])))
 	for code, value := range f.options(body[12:]) {
 		if code == optionComment && string(value) == endComment && at != NoTime {

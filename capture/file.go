@@ -109,6 +109,7 @@ func (j *Joined) ReadBatch(b *Batch) error {
 				b.Damage = &Damage{File: path, Reason: errors.Unwrap(err).Error()}
 				return nil
 			}
+			j.current.joined()
 		}
 		if j.current.ReadBatch(b) == nil {
 			j.packets = b.number(j.packets)

@@ -56,6 +56,8 @@ type Journey struct {
 	// machines cut and join them.
 	Lost   bool
 	LostAt int
+
+	aside bool // see [Batch.Unmerged]
 }
 
 // At finds the sighting at one end. A nil Journey has none.
@@ -77,7 +79,7 @@ func (j *Journey) apply(s *Segment) {
 	if j.Flow != nil {
 		s.Flow = *j.Flow
 	}
-	if j.Repeat && s.Kind == UDP {
+	if j.Repeat && s.Kind == UDP || j.aside {
 		s.Kind = Copy
 	}
 }

@@ -62,12 +62,16 @@ type Batch struct {
 	Damage *Damage
 	// Vantages is set in the first batch of merged captures, and stays valid.
 	Vantages []Vantage
+	// Unmerged is a sentence that says why only one of a file's merged captures is
+	// read. The others' packets decode as [Copy].
+	Unmerged string
 
-	buffer []byte
+	buffer   []byte
+	journeys journeys
 }
 
 func (b *Batch) reset() {
-	*b = Batch{Packets: b.Packets[:0], Segments: b.Segments[:0], buffer: b.buffer[:0]}
+	*b = Batch{Packets: b.Packets[:0], Segments: b.Segments[:0], buffer: b.buffer[:0], journeys: b.journeys.emptied()}
 }
 
 // next appends a packet for the caller to overwrite.

@@ -19,6 +19,8 @@ const (
 	blockOverhead  = 12 // type, and the length twice
 
 	optionComment        = 1
+	optionName           = 2
+	optionDescription    = 3
 	optionDropCount      = 4
 	optionInterfaceDrops = 5
 	optionSystemDrops    = 7
@@ -35,11 +37,15 @@ type pcapngInterface struct {
 	tick           uint64 // nanoseconds per tick, or 0 when that is no whole number
 	offsetSeconds  int64
 	dropsReported  uint64
+	part           int // an index of the stored merge's parts
 }
 
 type pcapngFile struct {
 	order      byteOrder
 	interfaces []pcapngInterface
+	merge      *storedMerge // nil in an ordinary file
+	described  bool         // an interface has been, in any section
+	follows    bool         // other packets come before this section's
 }
 
 func (f *pcapngFile) parse(data []byte, offset int64, b *Batch) (used int, damage string) {
@@ -98,7 +104,9 @@ func (f *pcapngFile) block(kind uint32, body []byte, offset int64, b *Batch) (da
 		if major := f.order.u16(body[4:]); major != 1 {
 			return fmt.Sprintf("pcapng version %d is unknown", major)
 		}
+		f.follows = f.follows || f.described
 		f.interfaces = f.interfaces[:0]
+		return f.beginSection(body[16:])
 	}
 	return ""
 }
@@ -126,13 +134,19 @@ func (f *pcapngFile) packet(kind uint32, body []byte, offset int64, b *Batch) (d
 	p.Link = from.link
 	p.Journey = nil
 	p.Dropped, p.Interface, p.ManyInterfaces = 0, index, len(f.interfaces) > 1
+	var journey []byte
 	if options := body[padded(end):]; len(options) > 0 {
 		for code, value := range f.options(options) {
 			if code == optionDropCount && len(value) == 8 {
 				p.Dropped = uint32(min(f.order.u64(value), math.MaxUint32))
 				from.dropsReported += uint64(p.Dropped)
+			} else if code == optionJourney {
+				journey = value
 			}
 		}
+	}
+	if f.merge != nil {
+		return f.merge.place(b, from, body[:padded(end)], journey)
 	}
 	return ""
 }
@@ -150,6 +164,9 @@ func (f *pcapngFile) simplePacket(body []byte, offset int64, b *Batch) (damage s
 		captured = min(captured, from.snapLength)
 	}
 	*b.next() = Packet{Data: body[4 : 4+captured : 4+captured], Time: NoTime, Offset: offset + 4, Length: length, Link: from.link}
+	if f.merge != nil {
+		return f.merge.place(b, from, nil, nil)
+	}
 	return ""
 }
 
@@ -161,8 +178,13 @@ func (f *pcapngFile) addInterface(body []byte) (damage string) {
 		return fmt.Sprintf("a section describes more than the limit of %d interfaces", maxInterfaces)
 	}
 	added := pcapngInterface{link: LinkType(f.order.u16(body)), snapLength: f.order.u32(body[4:]), ticksPerSecond: 1e6}
+	var name, description []byte
 	for code, value := range f.options(body[8:]) {
 		switch {
+		case code == optionName:
+			name = value
+		case code == optionDescription:
+			description = value
 		case code == optionResolution && len(value) == 1:
 			added.ticksPerSecond = ticksPerSecond(value[0])
 		case code == optionTimeOffset && len(value) == 8:
@@ -172,8 +194,9 @@ func (f *pcapngFile) addInterface(body []byte) (damage string) {
 	if added.ticksPerSecond != 0 && 1e9%added.ticksPerSecond == 0 {
 		added.tick = 1e9 / added.ticksPerSecond
 	}
-	f.interfaces = append(f.interfaces, added)
-	return ""
+	added.part, damage = f.partOf(name, description)
+	f.interfaces, f.described = append(f.interfaces, added), true
+	return damage
 }
 
 // statistics passes on drops. The counters are running totals.

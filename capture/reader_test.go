@@ -206,6 +206,7 @@ func FuzzReader(f *testing.F) {
 		file, _ := capturetest.Rewrap(rand.New(rand.NewPCG(seed, 0)), packets)
 		f.Add(file)
 	}
+	f.Add(storedMerge(randomMerge(0, 4)))
 	for _, compression := range capturetest.Compressions {
 		f.Add(compression.Pack(oddFile("sll2.pcapng")))
 	}

@@ -14,6 +14,11 @@ type Writer struct {
 	interfaces map[writerInterface]uint32
 	last       writerInterface
 	block      []byte
+
+	// Only for a merge.
+	vantages []Vantage
+	seal     seal
+	journey  []byte
 }
 
 type writerInterface struct {
@@ -24,15 +29,25 @@ type writerInterface struct {
 
 // NewWriter writes the section header.
 func NewWriter(out io.Writer) (*Writer, error) {
-	w := &Writer{out: out, interfaces: map[writerInterface]uint32{}, last: writerInterface{link: LinkEthernet}}
+	w := newWriter(out)
+	return w, w.end(w.section())
+}
+
+func newWriter(out io.Writer) *Writer {
+	return &Writer{out: out, interfaces: map[writerInterface]uint32{}, last: writerInterface{link: LinkEthernet}}
+}
+
+func (w *Writer) section() []byte {
 	body := le.AppendUint32(w.begin(blockSection), byteOrderMagic)
 	body = le.AppendUint32(body, 1)              // version 1.0
-	body = le.AppendUint64(body, math.MaxUint64) // length unknown
-	return w, w.end(body)
+	return le.AppendUint64(body, math.MaxUint64) // length unknown
 }
 
 // WritePacket writes p with comments that Wireshark shows beside it.
 func (w *Writer) WritePacket(p *Packet, comments ...string) error {
+	if w.vantages != nil && !p.Journey.fits(w.vantages, int(p.Interface)) {
+		return errJourney
+	}
 	index, err := w.Describe(p)
 	if err != nil {
 		return err
@@ -45,6 +60,9 @@ func (w *Writer) WritePacket(p *Packet, comments ...string) error {
 	body = le.AppendUint32(body, max(p.Length, uint32(len(p.Data))))
 	body = pad(append(body, p.Data...))
 	bare := len(body)
+	if w.vantages != nil {
+		body = w.appendSealed(body, p)
+	}
 	for _, comment := range comments {
 		body = appendOption(body, optionComment, []byte(comment[:min(len(comment), math.MaxUint16)]))
 	}
@@ -70,6 +88,7 @@ func (w *Writer) Describe(p *Packet) (uint32, error) {
 	w.interfaces[key] = index
 	body := le.AppendUint32(w.begin(blockInterface), uint32(p.Link))
 	body = le.AppendUint32(body, 0) // no snap length
+	body = w.appendPart(body, p.Interface)
 	body = appendOption(body, optionResolution, []byte{9})
 	if key.untimed {
 		// Only simple packet blocks lack a time, and they cannot carry comments.

@@ -43,13 +43,25 @@ func ReadAll(tb testing.TB, source capture.Source) (packets []capture.Packet, da
 			tb.Fatal(err)
 		}
 		for _, p := range batch.Packets {
-			p.Data = bytes.Clone(p.Data)
+			p.Data, p.Journey = bytes.Clone(p.Data), cloneJourney(p.Journey)
 			packets = append(packets, p)
 		}
 		if batch.Damage != nil {
 			damage = batch.Damage
 		}
 	}
+}
+
+func cloneJourney(j *capture.Journey) *capture.Journey {
+	if j == nil {
+		return nil
+	}
+	clone := *j
+	clone.Sightings = append([]capture.Sighting(nil), j.Sightings...)
+	if j.Flow != nil {
+		clone.Flow = new(*j.Flow)
+	}
+	return &clone
 }
 
 // Slice returns the packets as a capture with that snap length would hold them.

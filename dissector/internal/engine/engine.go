@@ -89,12 +89,16 @@ func (e *Engine) Add(batch *capture.Batch) {
 	if batch.Vantages != nil {
 		e.beginMerge(batch.Vantages)
 	}
+	if batch.Unmerged != "" {
+		e.health.Raise(report.CaptureUnmerged, capture.MaxVantages, capture.Moment{Untimed: true}, "%s", batch.Unmerged)
+	}
 	e.health.resume(batch)
 	for i := range batch.Packets {
 		e.add(&batch.Packets[i], &batch.Segments[i])
 	}
 	e.health.countBatch(batch)
 	if batch.Idle != 0 && e.clock.Started {
+		e.endCapturesBefore(batch.Idle)
 		e.clock.Advance(e.clock.Now.Packet, batch.Idle)
 		e.runTimers()
 		e.reportChanges()

@@ -49,13 +49,17 @@ func (e *Engine) beginMerge(vantages []capture.Vantage) {
 // enterMerged precedes each packet of a merge.
 func (e *Engine) enterMerged(packet *capture.Packet) {
 	m := &e.merge
-	m.journey = nil
-	for packet.Time > m.nextEnd {
-		e.endCaptures()
-	}
+	e.endCapturesBefore(packet.Time)
 	m.journey = packet.Journey
 	if packet.Dropped > 0 && m.journey != nil && len(m.journey.Sightings) > 0 {
 		m.vantages[m.journey.Sightings[0].Vantage].drops++
+	}
+}
+
+func (e *Engine) endCapturesBefore(unixNanos int64) {
+	e.merge.journey = nil
+	for e.merge.vantages != nil && unixNanos > e.merge.nextEnd {
+		e.endCaptures()
 	}
 }
 
