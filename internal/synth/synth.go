@@ -33,7 +33,7 @@ func Ethernet(s *capture.Segment) []byte {
 			PSH: len(s.Payload) > 0,
 		}
 	}
-	ip, kind := header(protocol, s.Flow.Src.AddrPort().Addr(), s.Flow.Dst.AddrPort().Addr())
+	ip, kind := header(protocol, s.ID, s.Flow.Src.AddrPort().Addr(), s.Flow.Dst.AddrPort().Addr())
 	payload := append(s.Payload[:len(s.Payload):len(s.Payload)], make([]byte, s.Missing)...)
 	buffer, options := gopacket.NewSerializeBuffer(), gopacket.SerializeOptions{FixLengths: true, ComputeChecksums: true}
 	// Neither call can fail on these layers.
@@ -53,9 +53,9 @@ func Ethernet(s *capture.Segment) []byte {
 	return frame[:len(frame)-int(s.Missing)]
 }
 
-func header(protocol layers.IPProtocol, from, to netip.Addr) (networkLayer, layers.EthernetType) {
+func header(protocol layers.IPProtocol, id uint16, from, to netip.Addr) (networkLayer, layers.EthernetType) {
 	if from.Is4() && to.Is4() {
-		return &layers.IPv4{Version: 4, IHL: 5, TTL: 64, Flags: layers.IPv4DontFragment, Protocol: protocol, SrcIP: from.AsSlice(), DstIP: to.AsSlice()}, layers.EthernetTypeIPv4
+		return &layers.IPv4{Version: 4, IHL: 5, Id: id, TTL: 64, Flags: layers.IPv4DontFragment, Protocol: protocol, SrcIP: from.AsSlice(), DstIP: to.AsSlice()}, layers.EthernetTypeIPv4
 	}
 	source, destination := from.As16(), to.As16()
 	return &layers.IPv6{Version: 6, HopLimit: 64, NextHeader: protocol, SrcIP: source[:], DstIP: destination[:]}, layers.EthernetTypeIPv6

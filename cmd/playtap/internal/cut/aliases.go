@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/netip"
 
+	"playtap/capture"
 	"playtap/cmd/playtap/internal/games"
 	"playtap/dissector/field"
 )
@@ -26,7 +27,18 @@ func newAliases() aliases {
 }
 
 // noteAddress and noteFields gather the originals first, so that no stand-in is one.
-func (a *aliases) noteAddress(address netip.Addr) { a.addresses[address] = netip.Addr{} }
+func (a *aliases) noteAddress(address netip.Addr) {
+	if _, known := a.addresses[address]; !known {
+		a.addresses[address] = netip.Addr{}
+	}
+}
+
+// noteFlow returns the flow as it is.
+func (a *aliases) noteFlow(flow capture.Flow) capture.Flow {
+	a.noteAddress(flow.Src.AddrPort().Addr())
+	a.noteAddress(flow.Dst.AddrPort().Addr())
+	return flow
+}
 
 func (a *aliases) noteFields(f format, data []byte) {
 	for value := range f.layout.Values(data) {
@@ -60,6 +72,13 @@ func (a *aliases) address(original netip.Addr) netip.Addr {
 		}
 	}
 	return a.addresses[original]
+}
+
+func (a *aliases) flow(flow capture.Flow) capture.Flow {
+	for _, end := range []*capture.Endpoint{&flow.Src, &flow.Dst} {
+		*end = capture.EndpointOf(netip.AddrPortFrom(a.address(end.AddrPort().Addr()), end.Port))
+	}
+	return flow
 }
 
 func (a *aliases) Name(original string) string {

@@ -42,6 +42,9 @@ type original struct {
 	report *report.Report
 	owners []int32 // the session ID of each packet, by number
 	end    int64
+
+	vantages  []capture.Vantage
+	sightings sightings
 }
 
 // Write cuts the input down and writes it as pcapng, with each finding as a comment
@@ -83,8 +86,12 @@ func survey(ctx context.Context, open Opener) (*original, error) {
 	analyzer := dissector.NewAnalyzer(dissector.Options{OnPacket: func(session int, packet int64) { in.owners[packet] = int32(session) }})
 	err := open.each(ctx, func(batch *capture.Batch) error {
 		in.owners, in.end = append(in.owners, make([]int32, len(batch.Packets))...), max(in.end, batch.Idle)
+		if batch.Vantages != nil {
+			in.vantages = batch.Vantages
+		}
 		for i := range batch.Packets {
 			in.end = max(in.end, batch.Packets[i].Time)
+			in.sightings.add(&batch.Packets[i], &batch.Segments[i])
 		}
 		analyzer.Add(batch)
 		return nil
@@ -109,35 +116,52 @@ func (in *original) sessions(numbers []int) (stream, error) {
 	})
 }
 
-// selection keeps the packets that wanted takes, and carries drop counts over.
+// selection keeps the packets that wanted takes, and carries drop counts over. In
+// merged captures, a packet's first sighting decides for the others.
 func (in *original) selection(wanted func(*capture.Packet, *capture.Segment) bool) (stream, error) {
-	kept := stream{each: func(visit func(*capture.Packet) error) error {
-		var dropped uint32
-		return in.open.each(in.ctx, func(batch *capture.Batch) error {
-			for i := range batch.Packets {
-				p := &batch.Packets[i]
-				// A file that is still being written has grown since the survey.
-				if dropped += p.Dropped; p.Number >= int64(len(in.owners)) || !wanted(p, &batch.Segments[i]) {
-					continue
-				}
-				p.Dropped, dropped = dropped, 0
-				if err := visit(p); err != nil {
-					return err
-				}
+	taken := make([]bool, len(in.owners))
+	last := capture.NoTime
+	err := in.eachPacket(func(p *capture.Packet, s *capture.Segment) error {
+		taken[p.Number] = wanted(p, s)
+		if taken[in.sightings.first(p.Number)] {
+			last = p.Time
+		}
+		return nil
+	})
+	kept := stream{vantages: in.vantages, each: func(visit func(*capture.Packet) error) error {
+		dropped := drops{merged: in.vantages != nil}
+		return in.eachPacket(func(p *capture.Packet, _ *capture.Segment) error {
+			if !taken[in.sightings.first(p.Number)] {
+				dropped.leave(p)
+				return nil
 			}
-			return nil
+			dropped.keep(p)
+			return visit(p)
 		})
 	}}
-	last := capture.NoTime
-	err := kept.each(func(p *capture.Packet) error { last = p.Time; return nil })
 	if last != capture.NoTime && last < in.end {
 		kept.end = min(in.end, last+int64(maxTail))
 	}
 	return kept, err
 }
 
+func (in *original) eachPacket(visit func(*capture.Packet, *capture.Segment) error) error {
+	return in.open.each(in.ctx, func(batch *capture.Batch) error {
+		for i := range batch.Packets {
+			// A file that is still being written has grown since the survey.
+			if batch.Packets[i].Number >= int64(len(in.owners)) {
+				break
+			}
+			if err := visit(&batch.Packets[i], &batch.Segments[i]); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
 func write(out io.Writer, kept stream, comments map[int64][]string) error {
-	writer, err := capture.NewWriter(out)
+	writer, err := kept.newWriter(out)
 	if err != nil {
 		return err
 	}

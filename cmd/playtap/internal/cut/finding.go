@@ -30,12 +30,13 @@ func (in *original) finding(number int) (kept stream, lost *report.Finding, err 
 	if finding.Packet == 0 {
 		return kept, nil, fmt.Errorf("finding %d, %s, belongs to no packet", number, finding.Code)
 	}
-	owner := in.owners[finding.Packet]
+	packet := in.sightings.first(finding.Packet)
+	owner := in.owners[packet]
 	if finding.Session != nil {
 		owner = int32(finding.Session.ID)
 	}
 	own := func(p *capture.Packet) bool {
-		return p.Number == finding.Packet || owner != 0 && in.owners[p.Number] == owner
+		return p.Number == packet || owner != 0 && in.owners[p.Number] == owner
 	}
 	if finding.Session != nil && finding.Time != nil {
 		game := games.Of(finding.Session.Protocol)

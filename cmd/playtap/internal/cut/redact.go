@@ -2,13 +2,14 @@ package cut
 
 import (
 	"bytes"
-	"net/netip"
+	"fmt"
+	"hash/crc32"
+	"slices"
 
 	"playtap/capture"
 	"playtap/cmd/playtap/internal/games"
 	"playtap/dissector"
 	"playtap/dissector/report"
-	"playtap/internal/synth"
 )
 
 const pageSize = 128
@@ -19,13 +20,21 @@ type redactor struct {
 	aliases
 	sessions  []int32 // by packet number
 	protocols map[int32]report.Protocol
-	datagrams map[int64]format // by packet number
-	starts    map[int64]uint32 // the sequence number of a packet's byte 0
+	sightings sightings
+	datagrams map[int64]datagram // by packet number
+	starts    map[int64]uint32   // the sequence number of a packet's byte 0
 	// messages hold the TCP messages until every name and address is known. Their
 	// redacted bytes then go into pages, from which each segment, resent or cut in
 	// any way, takes its own.
 	messages []streamMessage
 	pages    map[pageKey]*page
+}
+
+// datagram is one that the analyzer understood. Another sighting of it is read the
+// same way only if it has the same bytes.
+type datagram struct {
+	format
+	checksum uint32
 }
 
 type pageKey struct {
@@ -47,36 +56,18 @@ type streamMessage struct {
 	data    []byte
 }
 
-// rebuilt drops the link headers, tunnels and options, which hold addresses too.
-func rebuilt(kept stream, change func(*capture.Packet, *capture.Segment)) stream {
-	return stream{end: kept.end, each: func(visit func(*capture.Packet) error) error {
-		var dropped uint32
-		return kept.numbered(func(p *capture.Packet, s *capture.Segment) error {
-			if dropped += p.Dropped; s.Kind != capture.UDP && s.Kind != capture.TCP {
-				return nil
-			}
-			change(p, s)
-			frame := synth.Ethernet(s)
-			plain := capture.Packet{Data: frame, Time: p.Time, Length: uint32(len(frame)) + uint32(s.Missing), Dropped: dropped, Link: capture.LinkEthernet}
-			dropped = 0
-			return visit(&plain)
-		})
-	}}
-}
-
 func redact(kept stream) (stream, error) {
 	r := &redactor{
 		aliases: newAliases(), sessions: []int32{0}, protocols: map[int32]report.Protocol{},
-		datagrams: map[int64]format{}, starts: map[int64]uint32{}, pages: map[pageKey]*page{},
+		datagrams: map[int64]datagram{}, starts: map[int64]uint32{}, pages: map[pageKey]*page{},
 	}
-	plain := rebuilt(kept, func(*capture.Packet, *capture.Segment) {})
+	plain := rebuilt(kept, func(*capture.Packet, *capture.Segment) {}, r.noteFlow)
 	result, err := plain.analyze(dissector.Options{
 		OnMessage: r.learn,
 		OnPacket:  func(session int, packet int64) { r.sessions[packet] = int32(session) },
 	}, func(p *capture.Packet, s *capture.Segment) {
 		r.sessions = append(r.sessions, 0)
-		r.noteAddress(s.Flow.Src.AddrPort().Addr())
-		r.noteAddress(s.Flow.Dst.AddrPort().Addr())
+		r.sightings.add(p, s)
 		if s.Kind == capture.TCP && len(s.Payload) > 0 {
 			r.starts[p.Number] = s.Seq - uint32(s.Offset)
 		}
@@ -95,7 +86,22 @@ func redact(kept stream) (stream, error) {
 		}
 	}
 	r.messages, r.starts = nil, nil
-	return rebuilt(plain, r.change), err
+	redacted := rebuilt(plain, r.change, r.flow)
+	redacted.vantages = nameless(kept.vantages)
+	return redacted, err
+}
+
+// nameless drops the names of the files, which are often the players'.
+func nameless(vantages []capture.Vantage) []capture.Vantage {
+	vantages = slices.Clone(vantages)
+	for i := range vantages {
+		v := &vantages[i]
+		v.File, v.Link = fmt.Sprint("capture-", i+1), capture.LinkEthernet
+		if v.LeftOut != "" {
+			v.LeftOut = "it could not be merged (the reason is redacted)"
+		}
+	}
+	return vantages
 }
 
 func (r *redactor) learn(m *dissector.Message) {
@@ -108,22 +114,19 @@ func (r *redactor) learn(m *dissector.Message) {
 		seq := r.starts[first.Packet] + uint32(first.Offset)
 		r.messages = append(r.messages, streamMessage{m.Flow, int32(m.Session), seq, f, bytes.Clone(m.Data)})
 	} else {
-		r.datagrams[first.Packet] = f
+		r.datagrams[first.Packet] = datagram{f, crc32.ChecksumIEEE(m.Data)}
 	}
 }
 
 func (r *redactor) change(p *capture.Packet, s *capture.Segment) {
-	f, understood := r.datagrams[p.Number]
+	d, understood := r.datagrams[r.sightings.first(p.Number)]
 	switch {
 	case s.Kind == capture.TCP:
 		s.Payload = r.segmentBytes(s, r.sessions[p.Number])
-	case !understood:
+	case !understood || d.checksum != crc32.ChecksumIEEE(s.Payload):
 		s.Payload = blankDatagram(s.Payload)
-	case !f.anonymous():
-		s.Payload = r.rewrite(f, s.Payload)
-	}
-	for _, end := range []*capture.Endpoint{&s.Flow.Src, &s.Flow.Dst} {
-		*end = capture.EndpointOf(netip.AddrPortFrom(r.address(end.AddrPort().Addr()), end.Port))
+	case !d.anonymous():
+		s.Payload = r.rewrite(d.format, s.Payload)
 	}
 }
 

@@ -3,6 +3,7 @@ package cut
 
 import (
 	"context"
+	"io"
 
 	"playtap/capture"
 	"playtap/dissector"
@@ -18,6 +19,8 @@ type stream struct {
 	each func(visit func(*capture.Packet) error) error
 	// end is the time until which the capture went on after them, or 0.
 	end int64
+	// vantages is set if captures are merged.
+	vantages []capture.Vantage
 }
 
 func (open Opener) each(ctx context.Context, visit func(*capture.Batch) error) error {
@@ -27,6 +30,13 @@ func (open Opener) each(ctx context.Context, visit func(*capture.Batch) error) e
 	}
 	defer closeSource()
 	return capture.Each(ctx, source, visit)
+}
+
+func (s stream) newWriter(out io.Writer) (*capture.Writer, error) {
+	if s.vantages != nil {
+		return capture.NewMergeWriter(out, s.vantages)
+	}
+	return capture.NewWriter(out)
 }
 
 // numbered counts from 1 again after a selection, as the written file will.
@@ -47,6 +57,7 @@ func (s stream) numbered(visit func(*capture.Packet, *capture.Segment) error) er
 // each packet ahead of the analyzer.
 func (s stream) analyze(options dissector.Options, before func(*capture.Packet, *capture.Segment)) (*report.Report, error) {
 	analyzer := dissector.NewAnalyzer(options)
+	analyzer.Add(&capture.Batch{Vantages: s.vantages})
 	batch := capture.Batch{Packets: make([]capture.Packet, 1), Segments: make([]capture.Segment, 1)}
 	err := s.numbered(func(p *capture.Packet, segment *capture.Segment) error {
 		if before != nil {

@@ -1,0 +1,53 @@
+package cut
+
+import (
+	"playtap/capture"
+	"playtap/internal/synth"
+)
+
+// rebuilt drops the link headers, tunnels and options, which hold addresses too.
+// change may replace a payload, and readdress is given every flow that is written.
+func rebuilt(kept stream, change func(*capture.Packet, *capture.Segment), readdress func(capture.Flow) capture.Flow) stream {
+	merged := kept.vantages != nil
+	return stream{end: kept.end, vantages: kept.vantages, each: func(visit func(*capture.Packet) error) error {
+		dropped := drops{merged: merged}
+		var decoder capture.Decoder
+		return kept.numbered(func(p *capture.Packet, s *capture.Segment) error {
+			captured := *s
+			if merged {
+				captured = asCaptured(&decoder, *p)
+			}
+			if captured.Kind != capture.UDP && captured.Kind != capture.TCP {
+				dropped.leave(p)
+				return nil
+			}
+			change(p, s)
+			dropped.keep(p)
+			plain := capture.Packet{Time: p.Time, Dropped: p.Dropped, Link: capture.LinkEthernet}
+			captured.Payload, captured.Flow = s.Payload, readdress(captured.Flow)
+			if merged {
+				plain.Interface, plain.Journey = p.Interface, readdressed(*p.Journey, readdress)
+			} else {
+				captured.ID = 0 // only a merge needs it, to tell like packets apart
+			}
+			plain.Data = synth.Ethernet(&captured)
+			plain.Length = uint32(len(plain.Data)) + uint32(s.Missing)
+			return visit(&plain)
+		})
+	}}
+}
+
+// asCaptured decodes a packet of a merge as its own capture holds it: on its own side
+// of a NAT, and a datagram even if it is a repeat.
+func asCaptured(decoder *capture.Decoder, p capture.Packet) (s capture.Segment) {
+	p.Journey = &capture.Journey{}
+	decoder.Decode(&p, &s)
+	return s
+}
+
+func readdressed(j capture.Journey, readdress func(capture.Flow) capture.Flow) *capture.Journey {
+	if j.Flow != nil {
+		j.Flow = new(readdress(*j.Flow))
+	}
+	return &j
+}

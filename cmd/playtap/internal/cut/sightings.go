@@ -1,0 +1,83 @@
+package cut
+
+import (
+	"playtap/capture"
+)
+
+// sightings ties each repeat in merged captures to the first sighting of its packet,
+// so that they are kept and redacted alike. The zero value is ready to use.
+type sightings struct {
+	// ahead is, by packet number, how far a packet comes after its first sighting.
+	// It is empty unless captures are merged.
+	ahead []int32
+	// awaited lists the first sightings whose repeats are still to come.
+	awaited map[sighting][]int64
+}
+
+type sighting struct {
+	flow    capture.Flow
+	vantage int
+	time    int64
+}
+
+// add takes each packet in turn.
+func (all *sightings) add(p *capture.Packet, s *capture.Segment) {
+	j := p.Journey
+	if j == nil || len(j.Sightings) == 0 {
+		return
+	}
+	all.ahead = append(all.ahead, make([]int32, int(p.Number)+1-len(all.ahead))...)
+	if !j.Repeat {
+		if all.awaited == nil {
+			all.awaited = map[sighting][]int64{}
+		}
+		for _, later := range j.Sightings[1:] {
+			key := sighting{s.Flow, later.Vantage, p.Time + int64(later.After)}
+			all.awaited[key] = append(all.awaited[key], p.Number)
+		}
+		return
+	}
+	key := sighting{s.Flow, j.Sightings[0].Vantage, p.Time}
+	firsts := all.awaited[key]
+	if len(firsts) == 0 {
+		return
+	}
+	if all.awaited[key] = firsts[1:]; len(firsts) == 1 {
+		delete(all.awaited, key)
+	}
+	all.ahead[p.Number] = int32(p.Number - firsts[0])
+	if s.Fragments != nil {
+		for _, fragment := range s.Fragments.Packets {
+			all.ahead[fragment] = int32(fragment - firsts[0])
+		}
+	}
+}
+
+// first is the number of a packet's first sighting, which may be its own.
+func (all *sightings) first(packet int64) int64 {
+	if packet >= int64(len(all.ahead)) {
+		return packet
+	}
+	return packet - int64(all.ahead[packet])
+}
+
+// drops carries the drop counts of packets that are left out over to the next kept
+// packet of the same capture.
+type drops struct {
+	merged  bool
+	pending [capture.MaxVantages]uint32
+}
+
+func (d *drops) of(p *capture.Packet) *uint32 {
+	if d.merged {
+		return &d.pending[p.Interface]
+	}
+	return &d.pending[0]
+}
+
+func (d *drops) leave(p *capture.Packet) { *d.of(p) += p.Dropped }
+
+func (d *drops) keep(p *capture.Packet) {
+	pending := d.of(p)
+	p.Dropped, *pending = p.Dropped+*pending, 0
+}
