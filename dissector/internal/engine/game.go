@@ -72,6 +72,12 @@ type Stream interface {
 	Supersede()
 }
 
+// StreamSeats is a Stream that follows each of several merged captures apart.
+type StreamSeats interface {
+	// Sight takes each capture's sighting of a segment, before its bytes are delivered.
+	Sight(side int, segment *capture.Segment, journey *capture.Journey)
+}
+
 // Tracker is the state of one session.
 type Tracker interface {
 	Common() *track.Session

@@ -68,6 +68,11 @@ func (e *Engine) endCapturesBefore(unixNanos int64) {
 func (e *Engine) endCaptures() {
 	m := &e.merge
 	now := m.nextEnd
+	// A capture still counts for the deadlines that passed before its end.
+	if e.clock.Started {
+		e.clock.Advance(e.clock.Now.Packet, now)
+		e.runTimers()
+	}
 	m.nextEnd = math.MaxInt64
 	for index, v := range m.vantages {
 		if v.Until <= now {
@@ -76,11 +81,6 @@ func (e *Engine) endCaptures() {
 			m.nextEnd = min(m.nextEnd, v.Until)
 		}
 	}
-	if !e.clock.Started {
-		return
-	}
-	e.clock.Advance(e.clock.Now.Packet, now)
-	e.runTimers()
 	for _, id := range slices.Sorted(maps.Keys(e.open)) {
 		session := e.open[id].Common()
 		if session.SeenBy != 0 && session.SeenBy&m.running == 0 {
@@ -106,6 +106,14 @@ func (e *Engine) addCopy(packet *capture.Packet, segment *capture.Segment) {
 	}
 	if seats, follows := e.routes.get(&segment.Flow).(Seats); follows {
 		seats.Again(e.lend(packet, segment))
+	}
+}
+
+// sightSegment precedes the reassembly of a segment of a merge.
+func (e *Engine) sightSegment(c *Conn, side int, segment *capture.Segment) {
+	if seats, follows := c.stream.(StreamSeats); follows && len(e.merge.journey.Sightings) > 0 {
+		e.enter(c)
+		seats.Sight(side, segment, e.merge.journey)
 	}
 }
 
@@ -138,6 +146,9 @@ func (h *Host) Journey(at capture.Moment) *capture.Journey {
 
 // DropsAt is [track.Event.Drops] for one of the merged captures.
 func (h *Host) DropsAt(vantage int) uint32 { return h.engine.merge.vantages[vantage].drops }
+
+// Running reports whether one of the merged captures has yet to end.
+func (h *Host) Running(vantage int) bool { return h.engine.merge.running&(1<<vantage) != 0 }
 
 // NameOwner says whose one of the merged captures is.
 func (h *Host) NameOwner(vantage int, owner Owner) {

@@ -107,6 +107,9 @@ func (e *Engine) addSegment(packet *capture.Packet, segment *capture.Segment) {
 	} else if len(c.packets) < maxPendingPackets {
 		c.packets = e.appendPackets(c.packets, segment)
 	}
+	if e.merge.journey != nil {
+		e.sightSegment(c, half.side, segment)
+	}
 	e.reassemble(c, half.side, packet, segment)
 }
 

@@ -83,6 +83,13 @@ func (f *Findings) Repeat(code report.Code, subject uint64) bool {
 	return index >= 0
 }
 
+// Advise replaces a finding's advice, where its code alone does not tell what to do.
+func (f *Findings) Advise(code report.Code, subject uint64, advice string) {
+	if index := f.index(code, subject); index >= 0 {
+		f.entries[index].Advice = advice
+	}
+}
+
 // Retract takes back one occurrence that later packets disproved.
 func (f *Findings) Retract(code report.Code, subject uint64) {
 	if index := f.index(code, subject); index >= 0 {
