@@ -43,9 +43,8 @@ type Conn struct {
 	drops   uint32         // the capture's, at that time
 	pings   pings
 
-	welcomed capture.Moment // LOGIN_ACCEPT, which a client answers at once
-	// legs are the times from the capture point to each end and back, or 0.
-	legs struct{ toHost, toGuest time.Duration }
+	// login has LOGIN, LOGIN_ACCEPT and JOIN_REQ, of which each answers the last at once.
+	login struct{ request, welcome, join sighted }
 }
 
 // The requests whose replies are paired, as indexes of Conn.asking.
@@ -109,6 +108,7 @@ func (c *Conn) Message(fromServer bool, msg *postal.Control, size int, at captur
 		m.RaiseAbout(c.from(fromServer), report.ProtocolMalformed, c.number, at, "%s sent %s, which only the other end sends", c.sender(fromServer), msg.Type)
 		return track.Reply{}
 	}
+	c.noteSeats(fromServer, at)
 	if fromServer {
 		return c.serverMessage(msg, at)
 	}
@@ -140,12 +140,11 @@ func (c *Conn) clientMessage(msg *postal.Control, at capture.Moment) {
 		c.joined = false
 		c.opening = new(at)
 		c.asking[askLogin] = at
+		c.login.request = m.sight(at)
 		m.schedule()
 	case postal.JoinReq:
 		c.name, c.asking[askJoin] = msg.Name, at
-		if c.welcomed.Packet != 0 && c.id >= 0 {
-			c.legs.toGuest = at.Clock - c.welcomed.Clock
-		}
+		c.login.join = m.sight(at)
 	case postal.Logout, postal.DropReq:
 		c.leaving, c.asked = true, true
 		m.roster.noteAsked(c.id)
@@ -176,10 +175,8 @@ func (c *Conn) serverMessage(msg *postal.Control, at capture.Moment) (reply trac
 	case postal.LoginAccept:
 		c.joined = false // if it was first seen here
 		c.accepted(msg, at)
-		reply = c.answer(askLogin, at)
-		c.welcomed = at
-		c.legs.toHost = reply.Elapsed
-		return reply
+		c.login.welcome = m.sight(at)
+		return c.answer(askLogin, at)
 	case postal.LoginDeny:
 		m.Raise(report.ConnectRefused, c.number, at, "%s was denied its login", c.who())
 		return c.answer(askLogin, at)
@@ -201,7 +198,7 @@ func (c *Conn) serverMessage(msg *postal.Control, at capture.Moment) (reply trac
 	case postal.Ping:
 		if request := c.asking[askPing]; request.Packet != 0 && msg.Timestamp == c.pings.stamp {
 			c.asking[askPing] = capture.Moment{}
-			return c.pings.trips.Answer(request, at)
+			return c.pings.trips.Answer(request, m.arrival(at))
 		}
 	case postal.Chat:
 		m.chatHeard(c, msg, at)
@@ -217,7 +214,7 @@ func (c *Conn) answer(kind int, at capture.Moment) track.Reply {
 	if request.Packet == 0 {
 		return track.Reply{}
 	}
-	return track.ReplyTo(request, at)
+	return track.ReplyTo(request, c.match.arrival(at))
 }
 
 func (c *Conn) accepted(msg *postal.Control, at capture.Moment) {

@@ -53,7 +53,7 @@ func (m *Match) broadcast(msg *postal.Control, at capture.Moment) {
 	case postal.StartGame:
 		m.startGame(msg, at)
 	case postal.NextRealm, postal.HaltRealm:
-		if halt := m.play.unwrap(msg.Frame); g.halt == nil || *g.halt != halt {
+		if halt := m.unwrap(msg.Frame); g.halt == nil || *g.halt != halt {
 			g.halt, g.loadStart = new(halt), new(at)
 		}
 	case postal.StartRealm:
@@ -89,20 +89,27 @@ func (m *Match) startGame(msg *postal.Control, at capture.Moment) {
 	g.loadStart = &at
 	m.phase = loading
 	m.roster.host = int(msg.ID)
-	m.play.fromStart = true
-	m.play.drops = m.Env.Drops
-	m.watch.SetLag(int(msg.Lag))
-	m.timeLobby()
+	for vantage := range capture.MaxVantages {
+		if m.SeenBy>>vantage&1 != 0 {
+			m.playOf(vantage)
+		}
+	}
+	for _, p := range m.running() {
+		p.fromStart = true
+		p.drops = m.dropsAt(p.vantage)
+		p.watch.SetLag(int(msg.Lag))
+		m.timeLobby(p)
+	}
 	m.Change()
 }
 
 // timeLobby passes on the round trips of the logins, once the host's id is known.
-func (m *Match) timeLobby() {
+func (m *Match) timeLobby(p *play) {
 	host := m.roster.host
 	for _, c := range m.conns {
 		if c.id >= 0 && c.id != host && host < postal.MaxPlayers {
-			m.watch.Trip(c.id, host, c.legs.toHost)
-			m.watch.Trip(host, c.id, c.legs.toGuest)
+			p.watch.Trip(c.id, host, leg(c.login.request, c.login.welcome, p.vantage))
+			p.watch.Trip(host, c.id, leg(c.login.welcome, c.login.join, p.vantage))
 		}
 	}
 }
@@ -111,8 +118,10 @@ func (m *Match) timeLobby() {
 func (m *Match) ready() {
 	if m.phase == playing || m.phase == lobby {
 		m.phase = loading
-		m.play.epoch++
-		m.watch.Pause()
+		for _, p := range m.running() {
+			p.epoch++
+			p.watch.Pause()
+		}
 	}
 }
 
@@ -121,7 +130,10 @@ func (m *Match) startRealm(at capture.Moment) {
 	if m.phase == aborted || m.phase == playing && g.firstRealm != nil {
 		return
 	}
-	m.watch.Play(at.Clock)
+	for _, p := range m.running() {
+		p.watch.Play(at.Clock)
+		p.resume()
+	}
 	if g.loadStart != nil && (m.phase == loading || len(g.levels) == 0) {
 		m.addLevel(at)
 	}
@@ -131,7 +143,6 @@ func (m *Match) startRealm(at capture.Moment) {
 	m.phase = playing
 	g.firstRealm = cmp.Or(g.firstRealm, &at)
 	g.drop = nil
-	m.play.resume()
 }
 
 func (m *Match) addLevel(at capture.Moment) {
@@ -156,8 +167,10 @@ func (m *Match) beginDrop(id int, at capture.Moment) {
 		return
 	}
 	m.phase = dropping
-	m.watch.Drop()
-	m.play.epoch++
+	for _, p := range m.running() {
+		p.watch.Drop()
+		p.epoch++
+	}
 	if m.course.drop == nil {
 		m.course.drop, m.course.unseen = &pendingDrop{at: at, player: id, drops: m.Env.Drops}, false
 		m.schedule()
@@ -206,7 +219,9 @@ func (m *Match) abort(reason uint8, at capture.Moment) {
 		return
 	}
 	m.reportUnfinishedDrop()
-	m.watch.Stop()
+	for _, p := range m.plays {
+		p.watch.Stop()
+	}
 	m.Change()
 	m.abortedAt = at.Packet
 	m.phase, m.ending = aborted, report.EndHost

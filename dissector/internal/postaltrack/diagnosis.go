@@ -31,11 +31,13 @@ func (m *Match) peerPort(id int) uint16 { return m.Base + postal.PeerPortOffset 
 
 // stallDeadline is when a live listener should hear of a wait that goes on.
 func (m *Match) stallDeadline() time.Duration {
-	deadline, waiting := m.watch.Due()
-	if !waiting || !m.Env.Listening() {
+	if len(m.plays) == 0 || !m.Env.Listening() {
 		return track.Never
 	}
-	return deadline
+	if deadline, waiting := m.plays[0].watch.Due(); waiting {
+		return deadline
+	}
+	return track.Never
 }
 
 // announceStall names nobody as the cause, which shows only as the wait goes on.
@@ -43,34 +45,41 @@ func (m *Match) announceStall() {
 	if !m.Env.Past(m.stallDeadline()) {
 		return
 	}
-	wait := m.watch.TakeDue()
+	wait := m.plays[0].watch.TakeDue()
 	text := fmt.Sprintf("Play stands still: %s is waiting for input for frame %d", m.label(wait.Asker), wait.Frame)
 	m.Announce(m.Session.New(report.LockstepStall, wait.Request, text))
 }
 
 // reportBlame fills in the diagnosis, and returns the findings in it.
 func (m *Match) reportBlame(out *report.Postal) []report.Finding {
-	result := m.watch.Result()
+	result := m.panel.Result()
 	out.Blame = result.Blame
 	out.Stalls = result.Stalls
-	m.watch.RoundTrips(func(from, to int, trip time.Duration) {
-		// The links are in order of sender, and then of receiver.
-		index, found := slices.BinarySearchFunc(out.Links, report.Link{From: from, To: to}, func(a, b report.Link) int {
-			return cmp.Or(a.From-b.From, a.To-b.To)
-		})
-		if found {
-			out.Links[index].RTTMS = track.Milliseconds(trip)
-		}
-	})
-	for i := range out.Senders {
-		sender := &out.Senders[i]
-		sender.AwaitedMS = int(m.watch.Awaited(sender.ID).Milliseconds())
+	for _, p := range m.plays {
+		p.reportWaits(out)
 	}
 	if result.Unlisted != nil {
 		text := fmt.Sprintf("Only the first %d stalls of this session are listed", track.MaxEvents)
 		result.Findings = append(result.Findings, m.Session.New(report.CaptureLimit, *result.Unlisted, text))
 	}
 	return result.Findings
+}
+
+// reportWaits adds the round trips that are not yet known, and who was awaited.
+func (p *play) reportWaits(out *report.Postal) {
+	p.watch.RoundTrips(func(from, to int, trip time.Duration) {
+		// The links are in order of sender, and then of receiver.
+		index, found := slices.BinarySearchFunc(out.Links, report.Link{From: from, To: to}, func(a, b report.Link) int {
+			return cmp.Or(a.From-b.From, a.To-b.To)
+		})
+		if found && out.Links[index].RTTMS == nil {
+			out.Links[index].RTTMS = track.Milliseconds(trip)
+		}
+	})
+	for i := range out.Senders {
+		sender := &out.Senders[i]
+		sender.AwaitedMS = max(sender.AwaitedMS, int(p.watch.Awaited(sender.ID).Milliseconds()))
+	}
 }
 
 // about is the set of those ids for a finding. A negative id is unknown.

@@ -73,7 +73,7 @@ func (g *Game) newMatch(base uint16, first capture.Moment, event track.Event) *r
 	if !admitted {
 		return nil
 	}
-	m := &routedMatch{Match: New(common, base), game: g, streams: map[*engine.Conn]struct{}{}}
+	m := &routedMatch{Match: New(g.host, common, base), game: g, streams: map[*engine.Conn]struct{}{}}
 	m.OnAddress = func(endpoint capture.Endpoint) { g.addAddress(m, endpoint) }
 	g.host.Watch(m, func() { g.releaseMatch(m) })
 	g.byBase[base] = m

@@ -67,7 +67,7 @@ func (h *history) widthOf(data []byte, size int) postal.Width {
 // checkInputs compares entries with earlier copies, and looks for cheats in the
 // new ones.
 func (m *Match) checkInputs(s *sender, first int64, entries []byte, at *capture.Moment) {
-	h, size := &s.history, s.width.EntrySize()
+	h, size := s.history, s.width.EntrySize()
 	if first > h.next || h.from == h.next {
 		h.from = first
 		h.next = first
@@ -123,13 +123,13 @@ func (m *Match) findCheats(s *sender, frame int64, entries []byte, at *capture.M
 }
 
 func (m *Match) addCheat(id int, frame int64, selector int, at capture.Moment) {
-	cheats := m.play.cheats
+	cheats := m.cheats
 	if len(cheats) == track.MaxEvents {
 		m.Limit(track.LimitCheats, at, track.MaxEvents, "cheats")
 	} else if slices.ContainsFunc(cheats, func(c report.Cheat) bool { return c.Player == id && c.Frame == frame }) {
 		return
 	} else {
-		m.play.cheats = append(cheats, report.Cheat{
+		m.cheats = append(cheats, report.Cheat{
 			Packet: at.Packet, Time: track.TimeOf(at), Player: id, Frame: frame, Selector: selector, Name: postal.CheatName(selector),
 		})
 	}

@@ -14,6 +14,7 @@ const answerWindow = 2 * time.Second
 // comes first, here and in sender, to take few cache lines.
 type Link struct {
 	Match  *Match
+	play   *play
 	sender *sender
 	steady steadiness
 	routed *routedMatch
@@ -41,7 +42,12 @@ type Link struct {
 	asks    int // since the link's latest datagram
 	// unplacedAsks are the asks made while ids went missing on no known link.
 	unplacedAsks int
+	// lossAlone is the estimated loss while, of merged captures, the sender's did not run.
+	lossAlone int
 }
+
+// estimatedLoss goes by this link alone.
+func (l *Link) estimatedLoss() int { return l.missingCount + l.blackoutLoss }
 
 // rounds follows first_frame, which each round raises by exactly 1. That shows
 // a link's loss even when the sender's other links are not captured.
@@ -112,7 +118,7 @@ func (l *Link) takeRound(first int64, answer bool, now time.Duration) (gap int) 
 		return 0
 	case step == 1:
 		r.missing <<= 1
-		r.time(now, r.roundEpoch == m.play.epoch && !answer)
+		r.time(now, r.roundEpoch == l.play.epoch && !answer)
 	default:
 		r.missing, r.interval = r.missing<<step, -1
 		if l.skipsAreLoss(first) {
@@ -124,7 +130,7 @@ func (l *Link) takeRound(first int64, answer bool, now time.Duration) (gap int) 
 	}
 	r.round = first
 	r.roundAt = now
-	r.roundEpoch = m.play.epoch
+	r.roundEpoch = l.play.epoch
 	r.roundRestarts = l.sender.restarts
 	r.roundDrops = m.Env.Drops
 	r.blackoutIDs, r.blackoutAsks = 0, 0

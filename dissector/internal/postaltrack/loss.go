@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"playtap/capture"
 	"playtap/dissector/internal/postaltrack/players"
 	"playtap/dissector/internal/track"
 	"playtap/dissector/postal"
@@ -15,21 +16,25 @@ import (
 
 // reportPlay fills in the lockstep figures, and returns the findings in them.
 func (m *Match) reportPlay(out *report.Postal) (findings []report.Finding) {
-	p := &m.play
 	out.Senders = []report.Sender{}
 	out.Links = []report.Link{}
-	out.Cheats = track.Listed(p.cheats)
-	if p.hasFrame {
-		out.LastFrame, out.FrameRate = new(p.lastFrame), track.Rate(p.frames, p.playTime)
+	out.Cheats = track.Listed(m.cheats)
+	if front := m.front(); front != nil {
+		longest := slices.MaxFunc(m.plays, func(a, b *play) int { return cmp.Compare(a.frames, b.frames) })
+		out.LastFrame, out.FrameRate = new(front.lastFrame), track.Rate(longest.frames, longest.playTime)
 	}
 	mixed := false
-	for _, s := range p.senders {
-		if s == nil || s.datagrams == 0 {
+	for id := range m.peers.All() {
+		s := m.bestSender(id)
+		if s == nil {
 			continue
 		}
 		sender, links := m.reportSender(s)
+		if len(m.plays) > 1 {
+			links = m.mergeLinks(&sender)
+		}
 		out.Senders, out.Links = append(out.Senders, sender), append(out.Links, links...)
-		if finding, lossy := m.lossFinding(s, sender, links); lossy {
+		if finding, lossy := m.lossFinding(sender, links); lossy {
 			findings = append(findings, finding)
 		}
 		mixed = mixed || out.InputBits != 0 && sender.InputBits != 0 && out.InputBits != sender.InputBits
@@ -46,39 +51,55 @@ func (m *Match) reportSender(s *sender) (report.Sender, []report.Link) {
 		ID: s.id, InputBits: int(s.width), Datagrams: s.datagrams, Duplicated: s.duplicated, Reordered: s.reordered,
 		Requests: s.requests, BytesPerSecond: track.Rate(s.bytes, s.active),
 	}
-	complete := m.hiddenLinks(s) == 0
-	var placed [postal.MaxPlayers]int
-	if complete {
+	placed := s.placedLoss(m)
+	if placed != nil {
 		out.Lost = new(s.lost())
 		out.Missed = s.charged[chargeMissed]
-		placed = s.placeLoss()
 	}
 	var links []report.Link
-	for _, to := range s.reaches.IDs() {
-		l := s.links[to]
-		link := report.Link{
-			From: s.id, To: to, Datagrams: l.datagrams, Lost: placed[to], LostFrom: "ids",
-			Duplicated: l.duplicated, Reordered: l.reordered, Repaired: l.repaired,
-		}
-		if !complete {
-			link.Lost, link.LostFrom = l.missingCount+l.blackoutLoss, "rounds"
-		}
-		// What only came late needed no repair in the end.
-		link.Repaired = min(link.Repaired, link.Lost)
-		if l.intervals > 0 {
-			link.JitterMS = track.Milliseconds(l.jitter / time.Duration(l.intervals))
-		}
-		if l.timedSilence {
-			link.LongestSilenceMS = track.Milliseconds(l.longestSilence)
-		}
-		links = append(links, link)
+	for to := range s.reaches.All() {
+		links = append(links, s.links[to].report(placed))
 	}
 	return out, links
 }
 
-// placeLoss shares the ids that no link was charged with among the links that
+// bestSender is a sender in the capture that holds most of its datagrams, or nil.
+func (m *Match) bestSender(id int) (best *sender) {
+	for _, p := range m.plays {
+		if s := p.senders[id]; s != nil && s.datagrams > 0 && (best == nil || s.datagrams > best.datagrams) {
+			best = s
+		}
+	}
+	return best
+}
+
+func (l *Link) report(placed *[postal.MaxPlayers]int) report.Link {
+	link := report.Link{
+		From: l.From(), To: l.to, Datagrams: l.datagrams, Lost: l.estimatedLoss(), LostFrom: "rounds",
+		Duplicated: l.duplicated, Reordered: l.reordered,
+	}
+	if placed != nil {
+		link.Lost, link.LostFrom = placed[l.to], "ids"
+	}
+	// What only came late needed no repair in the end.
+	link.Repaired = min(l.repaired, link.Lost)
+	if l.intervals > 0 {
+		link.JitterMS = track.Milliseconds(l.jitter / time.Duration(l.intervals))
+	}
+	if l.timedSilence {
+		link.LongestSilenceMS = track.Milliseconds(l.longestSilence)
+	}
+	return link
+}
+
+// placedLoss shares the ids that no link was charged with among the links that
 // show signs of them: rounds that are missing, and requests that went unanswered.
-func (s *sender) placeLoss() (placed [postal.MaxPlayers]int) {
+// It is nil unless the capture holds all of the sender's links.
+func (s *sender) placedLoss(m *Match) *[postal.MaxPlayers]int {
+	if m.hiddenLinks(s) != 0 {
+		return nil
+	}
+	placed := new([postal.MaxPlayers]int)
 	copy(placed[:], s.charged[:])
 	var weights [postal.MaxPlayers]int
 	total, ids := 0, s.reaches.IDs()
@@ -101,7 +122,7 @@ func (s *sender) placeLoss() (placed [postal.MaxPlayers]int) {
 	return placed
 }
 
-func (m *Match) lossFinding(s *sender, sender report.Sender, links []report.Link) (report.Finding, bool) {
+func (m *Match) lossFinding(sender report.Sender, links []report.Link) (report.Finding, bool) {
 	var lost, repaired int
 	var receivers players.Set
 	var roughly string
@@ -114,7 +135,7 @@ func (m *Match) lossFinding(s *sender, sender report.Sender, links []report.Link
 	}
 	if sender.Lost != nil {
 		lost = *sender.Lost
-	} else {
+	} else if slices.ContainsFunc(links, func(l report.Link) bool { return l.Lost > 0 && l.LostFrom != "captures" }) {
 		roughly = "About "
 	}
 	if lost == 0 {
@@ -126,7 +147,7 @@ func (m *Match) lossFinding(s *sender, sender report.Sender, links []report.Link
 	}
 	sent := sender.Datagrams - sender.Duplicated + lost
 	// Loss says nothing of which end is at fault, so the sentence names both.
-	way := "from " + m.label(s.id)
+	way := "from " + m.label(sender.ID)
 	if len(links) == 1 {
 		way += " to " + m.label(links[0].To)
 	} else if receivers.Len() == 1 {
@@ -134,13 +155,23 @@ func (m *Match) lossFinding(s *sender, sender report.Sender, links []report.Link
 	}
 	text := fmt.Sprintf("%s%s of %s datagrams %s %s lost on the way (%.1f%%); redundancy repaired %s", roughly, prose.Number(lost),
 		prose.Number(sent), way, prose.Pick(lost, "was", "were"), 100*float64(lost)/float64(sent), repairs)
-	at := s.firstLoss
-	if at.Packet == 0 {
-		at = m.First
-	}
-	finding := m.Session.New(report.SequenceLoss, at, text)
-	finding.Players = about(s.id) | report.PlayerSet(receivers)
+	finding := m.Session.New(report.SequenceLoss, m.firstLoss(sender.ID), text)
+	finding.Players = about(sender.ID) | report.PlayerSet(receivers)
 	return finding, true
+}
+
+// firstLoss is the first sign of a sender's loss in any capture.
+func (m *Match) firstLoss(id int) capture.Moment {
+	var signs []capture.Moment
+	for _, p := range m.plays {
+		if s := p.senders[id]; s != nil && s.firstLoss.Packet != 0 {
+			signs = append(signs, s.firstLoss)
+		}
+	}
+	if len(signs) == 0 {
+		return m.First
+	}
+	return slices.MinFunc(signs, func(a, b capture.Moment) int { return cmp.Compare(a.Packet, b.Packet) })
 }
 
 // bandwidthFindings names the player who is furthest over the declared class,
@@ -151,7 +182,7 @@ func (m *Match) bandwidthFindings(senders []report.Sender) []report.Finding {
 	count := 0
 	for _, sender := range senders {
 		owner := m.roster.owners[sender.ID]
-		if owner == nil || owner.BandwidthLimit == 0 || m.play.senders[sender.ID].active < time.Second {
+		if owner == nil || owner.BandwidthLimit == 0 || m.bestSender(sender.ID).active < time.Second {
 			continue
 		}
 		if rate := *sender.BytesPerSecond; rate > float64(owner.BandwidthLimit) {

@@ -7,7 +7,9 @@ import (
 
 	"playtap/capture"
 	"playtap/dissector/field"
+	"playtap/dissector/internal/engine"
 	"playtap/dissector/internal/postaltrack/blame"
+	"playtap/dissector/internal/postaltrack/players"
 	"playtap/dissector/internal/track"
 	"playtap/dissector/postal"
 	"playtap/dissector/report"
@@ -56,15 +58,23 @@ type Match struct {
 	roster           roster
 	course           course
 	chat             chat
-	play             play
-	watch            *blame.Watch
+	cheats           []report.Cheat
+	histories        [postal.MaxPlayers]*history
+	peers            players.Set // seen at either end of a datagram
+	plays            []*play     // one for each capture
+	panel            *blame.Panel
+	captures         captures
+	host             *engine.Host
 }
 
 // New starts tracking at the match's first packet.
-func New(common track.Session, base uint16) *Match {
-	m := &Match{Session: common, Base: base}
-	m.roster.host, m.play.drops = -1, m.Env.Drops
-	m.watch = blame.NewWatch(lobbyFacts{m})
+func New(host *engine.Host, common track.Session, base uint16) *Match {
+	m := &Match{Session: common, Base: base, host: host}
+	m.roster.host = -1
+	m.panel = blame.NewPanel(lobbyFacts{m})
+	if !host.Merged() {
+		m.playOf(0)
+	}
 	m.Timer.Fire = m.tick
 	m.schedule()
 	return m
@@ -77,7 +87,9 @@ func (m *Match) Midstream(inGame bool) {
 	}
 	if inGame && m.phase == lobby {
 		m.phase = playing
-		m.watch.Play(m.Env.Now.Clock)
+		for _, p := range m.running() {
+			p.watch.Play(m.Env.Now.Clock)
+		}
 	}
 }
 
@@ -91,7 +103,7 @@ func (m *Match) AbortedAfter(at capture.Moment) bool { return m.abortedAt > at.P
 
 // Playing reports whether peer datagrams have been seen just now.
 func (m *Match) Playing(now track.Event) bool {
-	return m.play.peers != 0 && !now.Past(m.Last.Clock+rejoinWindow)
+	return m.peers != 0 && !now.Past(m.Last.Clock+rejoinWindow)
 }
 
 // InLobby reports whether the host should be answering browsers.
@@ -152,13 +164,15 @@ func (m *Match) endDeadline() time.Duration {
 
 // Finish closes what is still open, when no more packets will come.
 func (m *Match) Finish() {
-	m.watch.Stop()
-	for _, s := range m.play.senders {
-		if s != nil {
-			s.sequence.release()
-			s.history.release()
+	for _, p := range m.plays {
+		p.finish()
+	}
+	for _, h := range m.histories {
+		if h != nil {
+			h.release()
 		}
 	}
+	m.nameOwners()
 }
 
 // Report describes the match so far.

@@ -31,6 +31,7 @@ type heldDatagram struct {
 	chunk   capture.Chunk
 	packets []int64
 	drops   uint32 // the capture's, at that time
+	journey *capture.Journey
 }
 
 // baseOf derives the base port from a datagram's ports, if they fit its sender.
@@ -95,7 +96,7 @@ func (l *Link) Datagram(d *engine.Datagram) {
 		g.vacate(l.routed)
 		g.claimPeer(&header, d)
 	default:
-		result := l.take(&header, d.Payload, d.Size(), &d.Now)
+		result := l.takeSighted(&header, d.Payload, d.Size(), &d.Now, d.Journey())
 		if g.host.WantsMessages() {
 			g.emitPeer(l, &header, result, d.Flow, new(d.Chunk()))
 		}
@@ -105,7 +106,7 @@ func (l *Link) Datagram(d *engine.Datagram) {
 
 // claimPeer takes the first datagram of a flow, if it can be a player's.
 func (g *Game) claimPeer(header *postal.PeerHeader, first *engine.Datagram) bool {
-	d := heldDatagram{header: *header, flow: first.Flow, chunk: first.Chunk(), drops: first.Drops}
+	d := heldDatagram{header: *header, flow: first.Flow, chunk: first.Chunk(), drops: first.Drops, journey: first.Journey()}
 	m := g.matchOfPeer(&d)
 	base, portsFit := baseOf(header, d.flow)
 	if m == nil && !(portsFit && plausiblePeer(header, &d.chunk)) {
@@ -148,6 +149,9 @@ func (g *Game) holdSuspect(d heldDatagram) (proved bool) {
 		return false
 	}
 	d.chunk.Data = bytes.Clone(d.chunk.Data)
+	if d.journey != nil {
+		d.journey = &capture.Journey{Sightings: slices.Clone(d.journey.Sightings), Lost: d.journey.Lost}
+	}
 	s.datagrams, g.suspectBytes = append(s.datagrams, d), g.suspectBytes+len(d.chunk.Data)+engine.HeldOverhead
 	return false
 }
@@ -193,7 +197,11 @@ func (g *Game) replaySuspects(m *routedMatch, d heldDatagram, event track.Event)
 }
 
 func (g *Game) passPeer(m *routedMatch, d *heldDatagram) {
-	link := m.Link(int(d.header.Sender), int(d.flow.Dst.Port-postal.PeerPortOffset-m.Base), d.flow)
+	vantage := 0
+	if d.journey != nil && len(d.journey.Sightings) > 0 {
+		vantage = d.journey.Sightings[0].Vantage
+	}
+	link := m.Link(vantage, int(d.header.Sender), int(d.flow.Dst.Port-postal.PeerPortOffset-m.Base), d.flow)
 	g.addAddress(m, d.flow.Dst)
 	if base, portsFit := baseOf(&d.header, d.flow); portsFit && base == m.Base {
 		g.addAddress(m, d.flow.Src)
@@ -204,7 +212,7 @@ func (g *Game) passPeer(m *routedMatch, d *heldDatagram) {
 	link.routed = m
 	g.host.SetRoute(d.flow, link)
 	m.routes = append(m.routes, d.flow)
-	result := link.take(&d.header, d.chunk.Data, len(d.chunk.Data)+int(d.chunk.Sliced), &d.chunk.At)
+	result := link.takeSighted(&d.header, d.chunk.Data, len(d.chunk.Data)+int(d.chunk.Sliced), &d.chunk.At, d.journey)
 	if g.host.WantsMessages() {
 		g.emitPeer(link, &d.header, result, d.flow, &d.chunk)
 	}

@@ -1,20 +1,21 @@
 package postaltrack
 
 import (
+	"cmp"
 	"time"
 
 	"playtap/capture"
 	"playtap/dissector/internal/postaltrack/blame"
-	"playtap/dissector/internal/postaltrack/players"
 	"playtap/dissector/postal"
 	"playtap/dissector/report"
 	"playtap/internal/prose"
 )
 
-// play is the state of the lockstep traffic.
+// play is the state of the lockstep traffic, as one capture shows it.
 type play struct {
+	vantage int
+	watch   *blame.Watch
 	senders [postal.MaxPlayers]*sender
-	peers   players.Set // seen at either end of a datagram
 	// fromStart says that START_GAME was captured, so that ids start at 1.
 	fromStart bool
 	drops     uint32 // the capture's, at that time
@@ -31,7 +32,6 @@ type play struct {
 	frameEpoch uint32
 	frames     int64 // run in playTime
 	playTime   time.Duration
-	cheats     []report.Cheat
 }
 
 func (p *play) unwrap(frame postal.Seq) int64 {
@@ -39,6 +39,33 @@ func (p *play) unwrap(frame postal.Seq) int64 {
 		return int64(frame)
 	}
 	return frame.Unwrap(p.lastFrame)
+}
+
+// front is the play that has got furthest, or nil if none has run a frame.
+func (m *Match) front() (front *play) {
+	for _, p := range m.plays {
+		if p.hasFrame && (front == nil || p.lastFrame > front.lastFrame) {
+			front = p
+		}
+	}
+	return front
+}
+
+// unwrap is for a frame in a control message.
+func (m *Match) unwrap(frame postal.Seq) int64 {
+	if front := m.front(); front != nil {
+		return front.unwrap(frame)
+	}
+	return int64(frame)
+}
+
+func (p *play) finish() {
+	p.watch.Stop()
+	for _, s := range p.senders {
+		if s != nil {
+			s.sequence.release()
+		}
+	}
 }
 
 // resume expects every counter to restart, as each player reads START_REALM.
@@ -51,9 +78,10 @@ func (p *play) resume() {
 	}
 }
 
-// Link returns the link between two players, who are at the ends of flow.
-func (m *Match) Link(from, to int, flow capture.Flow) *Link {
-	r, s := &m.roster, m.sender(from)
+// Link returns one capture's link between two players, who are at the ends of flow.
+func (m *Match) Link(vantage, from, to int, flow capture.Flow) *Link {
+	r := &m.roster
+	p := m.playOf(vantage)
 	if m.phase == lobby {
 		m.Midstream(true)
 	}
@@ -64,21 +92,25 @@ func (m *Match) Link(from, to int, flow capture.Flow) *Link {
 		r.addresses[to] = flow.Dst.IP
 	}
 	r.known |= 1<<from | 1<<to
-	m.watch.Players = r.present()
-	m.play.peers |= 1<<from | 1<<to
-	return m.link(s, to)
+	m.shareRoster()
+	m.peers |= 1<<from | 1<<to
+	return p.link(m, from, to)
 }
 
-func (m *Match) sender(id int) *sender {
-	if m.play.senders[id] == nil {
-		m.play.senders[id] = &sender{id: id, lastTo: -1, drops: m.play.drops}
+func (p *play) sender(m *Match, id int) *sender {
+	if m.histories[id] == nil {
+		m.histories[id] = new(history)
 	}
-	return m.play.senders[id]
+	if p.senders[id] == nil {
+		p.senders[id] = &sender{id: id, play: p, history: m.histories[id], lastTo: -1, drops: p.drops}
+	}
+	return p.senders[id]
 }
 
-func (m *Match) link(s *sender, to int) *Link {
+func (p *play) link(m *Match, from, to int) *Link {
+	s := p.sender(m, from)
 	if s.links[to] == nil {
-		s.links[to] = &Link{Match: m, sender: s, to: to, steady: steadiness{from: uint8(s.id), to: uint8(to)}}
+		s.links[to] = &Link{Match: m, play: p, sender: s, to: to, steady: steadiness{from: uint8(from), to: uint8(to)}}
 	}
 	return s.links[to]
 }
@@ -90,7 +122,7 @@ func (m *Match) peersOf(s *sender) int {
 
 // hiddenLinks is the number of a sender's links that the capture does not show.
 func (m *Match) hiddenLinks(s *sender) int {
-	return ((m.play.peers | m.roster.present()) &^ s.reaches).Without(s.id).Len()
+	return ((m.peers | m.roster.present()) &^ s.reaches).Without(s.id).Len()
 }
 
 // From is the sending player's id.
@@ -99,7 +131,7 @@ func (l *Link) From() int { return int(l.steady.from) }
 // startsRematch reports whether a datagram for frame 0 starts another match, whose
 // lobby the capture lacks. Within a match, frames return to 0 only by wrapping.
 func (l *Link) startsRematch(h *postal.PeerHeader, now time.Duration) bool {
-	p := &l.Match.play
+	p := l.play
 	return h.ID <= smallID && now-l.sender.heard >= lateLimit && abs(p.unwrap(0)-p.lastFrame) > postal.MaxEntries
 }
 
@@ -111,37 +143,50 @@ type taken struct {
 	skipped int
 }
 
-// take follows a datagram of size bytes, of which data was captured.
-func (l *Link) take(h *postal.PeerHeader, data []byte, size int, at *capture.Moment) taken {
-	if len(data) == size && l.nextRound(h, data, at) {
+// take follows a datagram of size bytes, of which data was captured. A repeat is
+// another capture's sighting of one that has been counted and checked.
+func (l *Link) take(h *postal.PeerHeader, data []byte, size int, at *capture.Moment, repeat bool) taken {
+	if !repeat {
+		l.Match.countDatagram(h, size, at)
+	}
+	if len(data) == size && l.nextRound(h, data, at, repeat) {
 		return taken{width: l.sender.width, frame: l.round}
 	}
-	l.Match.Touch(at)
-	l.Match.Bytes += int64(size)
-	return l.anyDatagram(h, data, size, at)
+	return l.anyDatagram(h, data, size, at, repeat)
 }
 
-func (l *Link) anyDatagram(h *postal.PeerHeader, data []byte, size int, at *capture.Moment) taken {
+func (m *Match) countDatagram(h *postal.PeerHeader, size int, at *capture.Moment) {
+	m.Touch(at)
+	m.Bytes += int64(size)
+	if h.Request {
+		m.requests++
+	} else {
+		m.inputs++
+	}
+}
+
+func (l *Link) anyDatagram(h *postal.PeerHeader, data []byte, size int, at *capture.Moment, repeat bool) taken {
 	m := l.Match
 	s := l.sender
 	now := at.Clock
 	if h.Request {
-		m.play.upsets++
-		m.requests++
+		l.play.upsets++
 		s.requests++
-	} else {
-		m.inputs++
 	}
 	restarts := s.restarts
 	kind, skipped := m.sequenceDatagram(s, h, l.to, size, now)
-	out := taken{width: m.judgeWidth(s, data, size, at), frame: m.play.unwrap(h.First)}
-	entries := m.countEntries(s, out, data, size, at)
+	out := taken{width: cmp.Or(s.width, postal.Wide), frame: l.play.unwrap(h.First)}
+	if !repeat {
+		out.width = m.judgeWidth(s, data, size, at)
+		m.checkEntries(s, out, data, size, at)
+	}
+	entries := countEntries(out.width, size)
 	end := out.frame + int64(entries)
 
 	answer := !h.Request && l.isAnswer(h.First, now)
 	if kind != duplicate {
-		m.watch.Datagram(&blame.Datagram{
-			From: s.id, To: l.to, ID: h.ID.Unwrap(s.current.high), First: out.frame, End: end, Wanted: m.play.unwrap(h.Wanted),
+		l.play.watch.Datagram(&blame.Datagram{
+			From: s.id, To: l.to, ID: h.ID.Unwrap(s.current.high), First: out.frame, End: end, Wanted: l.play.unwrap(h.Wanted),
 			Request: h.Request, Late: kind == late, Restarted: s.restarts != restarts, Drops: m.Env.Drops,
 		}, at)
 	}
@@ -157,8 +202,8 @@ func (l *Link) anyDatagram(h *postal.PeerHeader, data []byte, size int, at *capt
 			l.takeRound(out.frame, answer, now)
 		}
 	default:
-		if skipped > 0 && s.firstLoss.Packet == 0 && m.hiddenLinks(s) == 0 {
-			s.firstLoss = *at
+		if skipped > 0 && m.hiddenLinks(s) == 0 {
+			s.noteLoss(at)
 		}
 		if l.asks > 0 {
 			l.resume()
@@ -181,7 +226,7 @@ func (l *Link) anyDatagram(h *postal.PeerHeader, data []byte, size int, at *capt
 	}
 	if entries > 0 {
 		l.delivered = max(l.delivered, end)
-		m.play.reach(end-1, now)
+		l.play.reach(end-1, now)
 	}
 	l.account(size, now)
 	l.settle(size, entries)
@@ -190,17 +235,17 @@ func (l *Link) anyDatagram(h *postal.PeerHeader, data []byte, size int, at *capt
 
 // restarted is called when a sender's counter starts again, after a level change
 // or a drop. Without the control stream, that is the only sign of either.
-func (m *Match) restarted() {
-	m.play.upsets++
+func (m *Match) restarted(p *play) {
+	p.upsets++
 	if !m.hadConn {
-		m.play.epoch++
+		p.epoch++
 	}
 }
 
 func (m *Match) request(s *sender, to int, wanted postal.Seq, now time.Duration) {
-	asked := m.sender(to)
-	m.link(asked, s.id).noteRequest(wanted, now)
-	asked.askedBy |= 1 << s.id
+	back := s.play.link(m, to, s.id)
+	back.noteRequest(wanted, now)
+	back.sender.askedBy |= 1 << s.id
 	m.Env.Wake(&m.Timer, m.stallDeadline())
 }
 
@@ -209,13 +254,11 @@ func (l *Link) noteRepair(d taken, end int64, at *capture.Moment) {
 	if d.frame <= l.delivered {
 		l.repaired += max(min(d.skipped, int(end-l.delivered)-1), 0)
 	}
-	if l.sender.firstLoss.Packet == 0 {
-		l.sender.firstLoss = *at
-	}
+	l.sender.noteLoss(at)
 }
 
 func (l *Link) account(size int, now time.Duration) {
-	s, epoch := l.sender, l.Match.play.epoch
+	s, epoch := l.sender, l.play.epoch
 	if l.datagrams > 0 && l.epoch == epoch {
 		l.longestSilence, l.timedSilence = max(l.longestSilence, now-l.heard), true
 	}
@@ -252,13 +295,15 @@ func (m *Match) judgeWidth(s *sender, data []byte, size int, at *capture.Moment)
 	before := s.width
 	width := s.widthOf(data, size)
 	if s.width != before {
-		m.play.upsets++
+		for _, p := range m.plays {
+			p.upsets++
+		}
 	}
 	if sure < sureWidth && max(s.narrow, s.wide) == sureWidth && !m.Has(report.InputWidthMismatch) {
-		for _, other := range m.play.senders {
+		for id, other := range m.histories {
 			if other != nil && other.width != 0 && other.width != width {
-				m.RaiseAbout(about(s.id, other.id), report.InputWidthMismatch, 0, *at, "%s sends %d-bit inputs and %s sends %d-bit inputs, so they play on different inputs",
-					capital(m.label(s.id)), width, m.label(other.id), other.width)
+				m.RaiseAbout(about(s.id, id), report.InputWidthMismatch, 0, *at, "%s sends %d-bit inputs and %s sends %d-bit inputs, so they play on different inputs",
+					capital(m.label(s.id)), width, m.label(id), other.width)
 				break
 			}
 		}
@@ -266,23 +311,24 @@ func (m *Match) judgeWidth(s *sender, data []byte, size int, at *capture.Moment)
 	return width
 }
 
-// countEntries checks the entries, and returns 0 if they cannot be trusted.
-func (m *Match) countEntries(s *sender, d taken, data []byte, size int, at *capture.Moment) int {
+func (m *Match) checkEntries(s *sender, d taken, data []byte, size int, at *capture.Moment) {
 	if size > d.width.MaxDatagram() && !m.Repeat(report.ProtocolOversize, uint64(s.id)) {
 		m.RaiseAbout(about(s.id), report.ProtocolOversize, uint64(s.id), *at, "%s sent a datagram of %d bytes; the game's limit is %d",
 			capital(m.label(s.id)), size, d.width.MaxDatagram())
 	}
 	if !d.width.Fits(size) {
 		m.Malformed(s.id, size, *at)
-		return 0
-	}
-	if len(data) == size && size > postal.PeerHeaderSize {
+	} else if len(data) == size && size > postal.PeerHeaderSize {
 		m.checkInputs(s, d.frame, data[postal.PeerHeaderSize:], at)
 	}
-	if d.width == postal.Narrow {
-		return (size - postal.PeerHeaderSize) / 5
+}
+
+// countEntries is 0 if the entries cannot be trusted.
+func countEntries(width postal.Width, size int) int {
+	if !width.Fits(size) {
+		return 0
 	}
-	return (size - postal.PeerHeaderSize) / 9
+	return (size - postal.PeerHeaderSize) / width.EntrySize()
 }
 
 // Malformed reports a datagram from a player that is no peer datagram.

@@ -33,6 +33,12 @@ type roster struct {
 // present are the players who are in the match now.
 func (r *roster) present() players.Set { return r.known &^ r.gone }
 
+func (m *Match) shareRoster() {
+	for _, p := range m.running() {
+		p.watch.Players = m.roster.present()
+	}
+}
+
 // label is the player's name, or "player N".
 func (m *Match) label(id int) string {
 	if owner := m.roster.owners[id]; owner != nil {
@@ -78,7 +84,7 @@ func (m *Match) join(msg *postal.Control, at capture.Moment) {
 	r.known = r.known | 1<<id
 	r.gone = r.gone &^ (1 << id)
 	r.asked = r.asked &^ (1 << id)
-	m.watch.Players = r.present()
+	m.shareRoster()
 	endpoint := capture.EndpointOf(msg.Address)
 	r.addresses[id] = endpoint.IP
 	m.OnAddress(endpoint)
@@ -91,7 +97,7 @@ func (m *Match) leave(msg *postal.Control, at capture.Moment) bool {
 		return false
 	}
 	r.gone, r.dropped = r.gone|1<<id, r.dropped|1<<id
-	m.watch.Players = r.present()
+	m.shareRoster()
 	drop := report.Drop{Packet: at.Packet, Time: track.TimeOf(at), Player: id, InGame: msg.Context != postal.ContextLobby}
 	if owner := r.owners[id]; owner != nil {
 		drop.Name = owner.Name

@@ -18,7 +18,8 @@ type sender struct {
 	lastFirst             postal.Seq    // and its first_frame
 	askedBy               players.Set   // since its latest datagram
 	reaches               players.Set
-	history
+	play                  *play
+	*history              // shared by all plays
 	sequence
 
 	id                  int
@@ -26,6 +27,12 @@ type sender struct {
 	epoch, drops        uint32
 	links               [postal.MaxPlayers]*Link
 	firstLoss           capture.Moment
+}
+
+func (s *sender) noteLoss(at *capture.Moment) {
+	if s.firstLoss.Packet == 0 {
+		s.firstLoss = *at
+	}
 }
 
 // fingerprint tells a true duplicate from another datagram with the same id.
@@ -44,10 +51,10 @@ func (m *Match) sequenceDatagram(s *sender, h *postal.PeerHeader, to, size int, 
 	c, step := s.current, int64(1)
 	if c == nil || h.ID != postal.Seq(c.high+1) {
 		restarts := s.restarts
-		c, step = s.place(h.ID, print, m.roster.known.Len(), m.play.fromStart, now)
+		c, step = s.place(h.ID, print, m.roster.known.Len(), s.play.fromStart, now)
 		if s.restarts != restarts {
 			s.lastTo = -1
-			m.restarted()
+			m.restarted(s.play)
 		}
 		if step <= 0 {
 			return s.revisit(c, step, print), 0
@@ -84,7 +91,7 @@ func (m *Match) chargeHole(s *sender, c *counter, h *postal.PeerHeader, size, to
 	charge, receiver := chargeUnplaced, s.lastTo
 	// Each new round raises first_frame, except while that is held at 0.
 	stepping := landing == to && c == s.current && (h.First == s.lastFirst+rounds || h.First == 0 && (size < peers || s.askedBy == 0))
-	if !stepping && h.Request && m.watch.Asking(s.id) && to == s.lastTo && s.askedBy == 0 {
+	if !stepping && h.Request && s.play.watch.Asking(s.id) && to == s.lastTo && s.askedBy == 0 {
 		charge = to // more requests like the ones around them
 	}
 	if s.drops != m.Env.Drops {

@@ -16,7 +16,7 @@ const steadyVotes = 8
 // another. Nine datagrams in ten are such, and nextRound does for them what
 // anyDatagram would. That saves over a tenth of the large analysis; see docs/performance.md.
 type steadiness struct {
-	generation uint32 // the match's, when the link became steady
+	generation uint32 // the play's, when the link became steady
 	size       uint8  // of its rounds; 0 if it is not steady
 	entries    uint8
 	from, to   uint8
@@ -24,7 +24,7 @@ type steadiness struct {
 
 // generation changes with every event that ends steady play, since each of its
 // three counts only ever grows.
-func (m *Match) generation() uint32 { return m.play.upsets + m.play.epoch + m.Env.Drops }
+func (l *Link) generation() uint32 { return l.play.upsets + l.play.epoch + l.Match.Env.Drops }
 
 // settle decides, after a datagram, whether the link is steady.
 func (l *Link) settle(size, entries int) {
@@ -34,7 +34,7 @@ func (l *Link) settle(size, entries int) {
 	if entries == 0 || size > math.MaxUint8 || !widthSettled || !l.upToDate() || l.asked() || l.routed.game.thorough {
 		return
 	}
-	l.steady.generation = l.Match.generation()
+	l.steady.generation = l.generation()
 	l.steady.size = uint8(size)
 	l.steady.entries = uint8(entries)
 }
@@ -43,10 +43,10 @@ func (l *Link) settle(size, entries int) {
 // sender last restarted, the capture last dropped packets and frames last wrapped.
 func (l *Link) upToDate() bool {
 	m := l.Match
-	running := l.started && l.timedSilence && m.play.hasFrame && l.roundEpoch == m.play.epoch
+	running := l.started && l.timedSilence && l.play.hasFrame && l.roundEpoch == l.play.epoch
 	sameDrops := l.roundDrops == m.Env.Drops && l.drops == m.Env.Drops
 	sameCounter := l.roundRestarts == l.sender.restarts && l.restarts == l.sender.restarts
-	return running && sameDrops && sameCounter && m.play.unwrap(postal.Seq(l.round)) == l.round
+	return running && sameDrops && sameCounter && l.play.unwrap(postal.Seq(l.round)) == l.round
 }
 
 // asked reports whether the next datagram may be an answer, or end a blackout.
@@ -58,7 +58,7 @@ func (l *Link) asked() bool {
 
 // nextRound takes a whole datagram if it is just the next round of a steady link.
 // If not, it changes nothing.
-func (l *Link) nextRound(h *postal.PeerHeader, data []byte, at *capture.Moment) bool {
+func (l *Link) nextRound(h *postal.PeerHeader, data []byte, at *capture.Moment, repeat bool) bool {
 	if len(data) != int(l.steady.size) {
 		return false
 	}
@@ -67,20 +67,17 @@ func (l *Link) nextRound(h *postal.PeerHeader, data []byte, at *capture.Moment) 
 	first := l.round + 1
 	c := s.current
 	if h.Request || h.ID != postal.Seq(c.high+1) ||
-		h.First != postal.Seq(first) || h.First == 0 || l.steady.generation != m.generation() || m.play.lastFrame-l.round >= window {
+		h.First != postal.Seq(first) || h.First == 0 || l.steady.generation != l.generation() || l.play.lastFrame-l.round >= window {
 		return false
 	}
 	now := at.Clock
 	to := int(l.steady.to)
 	end := first + int64(l.steady.entries)
-	m.Touch(at)
-	m.Bytes += int64(len(data))
-	m.inputs++
 	c.high++
 	*c.at(c.high) = fingerprint(h, to, len(data))
 	// The rest of a round tells the diagnosis nothing that its first datagram did not.
 	if h.First != s.lastFirst || to <= s.lastTo {
-		m.watch.Datagram(&blame.Datagram{From: int(l.steady.from), To: to, ID: c.high, First: first, End: end, Drops: m.Env.Drops}, at)
+		l.play.watch.Datagram(&blame.Datagram{From: int(l.steady.from), To: to, ID: c.high, First: first, End: end, Drops: m.Env.Drops}, at)
 	}
 	s.lastTo = to
 	s.lastFirst = h.First
@@ -93,7 +90,7 @@ func (l *Link) nextRound(h *postal.PeerHeader, data []byte, at *capture.Moment) 
 	l.lastID = c.high
 	l.lastCount = s.datagrams - s.duplicated
 	l.delivered = max(l.delivered, end)
-	m.play.reach(end-1, now)
+	l.play.reach(end-1, now)
 
 	l.datagrams = l.datagrams + 1
 	l.longestSilence = max(l.longestSilence, now-l.heard)
@@ -102,6 +99,8 @@ func (l *Link) nextRound(h *postal.PeerHeader, data []byte, at *capture.Moment) 
 	s.active = s.active + now - s.heard
 	s.heard = now
 	s.bytes += int64(len(data) + postal.HeaderAllowance)
-	m.checkInputs(s, first, data[postal.PeerHeaderSize:], at)
+	if !repeat {
+		m.checkInputs(s, first, data[postal.PeerHeaderSize:], at)
+	}
 	return true
 }

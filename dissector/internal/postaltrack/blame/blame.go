@@ -6,6 +6,9 @@
 // into plain facts. The judging is in causes.go, for play that stands still, and
 // in slowness.go, for play that crawls. words.go says the result.
 //
+// Of merged captures, each has its own Watch, and a [Panel] makes one diagnosis of
+// theirs. Links of which both ends were captured add exact facts (wires.go, damage.go).
+//
 // A cause is never chosen for looking likely. Every cause that the facts do not
 // rule out stays a suspect, and a verdict is certain only if all that are left
 // name the same players.
@@ -50,6 +53,8 @@ type verdict struct {
 	certain  bool
 	// sender is where a certain path starts, or nobody if it failed both ways.
 	sender int
+	// steady says that the links lost a share of their datagrams, and were not dead.
+	steady bool
 }
 
 func certainly(cause report.Cause, id int) verdict {
@@ -58,6 +63,50 @@ func certainly(cause report.Cause, id int) verdict {
 
 func perhaps(cause report.Cause, suspects players.Set) verdict {
 	return verdict{cause: cause, suspects: suspects, sender: nobody}
+}
+
+func path(from, to int) verdict {
+	return verdict{cause: report.CausePath, suspects: players.Of(from, to), certain: true, sender: from}
+}
+
+func bothWays(a, b int) verdict {
+	return verdict{cause: report.CausePath, suspects: players.Of(a, b), certain: true, sender: nobody}
+}
+
+// faults lists each way in which the network can fail some players, the narrowest first.
+func faults(all players.Set) (list []verdict) {
+	// With two players, one's uplink is the other's downlink: only the path is left.
+	causes := []report.Cause{report.CauseGone}
+	if all.Len() > 2 {
+		causes = []report.Cause{report.CauseUplink, report.CauseDownlink, report.CauseLine, report.CauseGone}
+	}
+	for p := range all.All() {
+		for _, cause := range causes {
+			list = append(list, certainly(cause, p))
+		}
+		for from := range all.Without(p).All() {
+			list = append(list, path(from, p))
+		}
+	}
+	for a := range all.All() {
+		for b := range all.Below(a).All() {
+			list = append(list, bothWays(a, b))
+		}
+	}
+	return list
+}
+
+// cuts reports whether a link is dead with one of those faults.
+func (v verdict) cuts(from, to int) bool {
+	switch v.cause {
+	case report.CauseUplink:
+		return v.suspects.Has(from)
+	case report.CauseDownlink:
+		return v.suspects.Has(to)
+	case report.CausePath:
+		return players.Of(from, to) == v.suspects && (v.sender == nobody || v.sender == from)
+	}
+	return v.suspects.Has(from) || v.suspects.Has(to)
 }
 
 // ids lists the suspects, with a path's sender first.

@@ -1,6 +1,7 @@
 package blame
 
 import (
+	"slices"
 	"time"
 
 	"playtap/dissector/internal/postaltrack/players"
@@ -23,6 +24,34 @@ const beyondChance = 15 * quickAsk
 // every request that reaches it. Each row below says what follows from that for
 // one cause, and a fact that contradicts the row rules the cause out.
 func (e *evidence) judge() verdict {
+	v := e.byItself()
+	if v.certain {
+		return v
+	}
+	if lossy := e.lossyFault(&e.loss); lossy.settles(v) && e.lostDatagrams() {
+		return lossy
+	}
+	if v.suspects&^e.cleared != 0 {
+		v.suspects &^= e.cleared
+	}
+	return v
+}
+
+// lossyFault is the one fault, if there is one, that accounts for all steady loss.
+func (view *view) lossyFault(loss *damage) verdict {
+	v := view.weigh(loss.faults(view.players))
+	v.steady = v.certain
+	return v
+}
+
+// settles reports whether a verdict on steady loss decides an open one.
+func (v verdict) settles(open verdict) bool {
+	network := open.cause == report.CauseLine || open.cause == report.CausePath || open.cause == report.CauseUnknown
+	return v.certain && network && v.suspects&open.suspects != 0
+}
+
+// byItself judges a hold by what happened during it.
+func (e *evidence) byItself() verdict {
 	if e.incomplete {
 		return perhaps(report.CauseUnknown, e.everyone())
 	}
@@ -35,6 +64,10 @@ func (e *evidence) judge() verdict {
 			return perhaps(report.CauseBlocked, e.everyone())
 		}
 		return verdict{cause: report.CauseBlocked, suspects: blocked, certain: true, sender: nobody}
+	}
+	// A match that never starts is not one whose line has died.
+	if left := e.outage.faults(e.everyone()); len(left) > 0 && !(e.atStart() && e.outcome != resolved) {
+		return e.weigh(narrow(left, e.candidates()))
 	}
 	if far, distant := e.latency(); distant {
 		return far
@@ -59,86 +92,96 @@ func (e *evidence) judge() verdict {
 
 // candidates lists the faults that the facts allow, the narrowest first.
 func (e *evidence) candidates() (left []verdict) {
-	all := e.everyone()
-	for p := range all.All() {
-		// With two players, one's uplink is the other's downlink: only the path is left.
-		if all.Len() > 2 && e.uplink(p) {
-			left = append(left, certainly(report.CauseUplink, p))
-		}
-		if all.Len() > 2 && e.downlink(p) {
-			left = append(left, certainly(report.CauseDownlink, p))
-		}
-		if all.Len() > 2 && e.line(p) {
-			left = append(left, certainly(report.CauseLine, p))
-		}
-		if e.gone(p) {
-			left = append(left, certainly(report.CauseGone, p))
-		}
-		for from := range e.others(p).All() {
-			if e.path(from, p) {
-				left = append(left, verdict{report.CausePath, players.Of(from, p), true, from})
-			}
-		}
-	}
-	for a := range all.All() {
-		for b := range all.Below(a).All() {
-			if e.bothWays(a, b) {
-				left = append(left, verdict{report.CausePath, players.Of(a, b), true, nobody})
-			}
+	for _, v := range faults(e.everyone()) {
+		if v.suspects&e.cleared == 0 && (failure{e, v}).fits() {
+			left = append(left, v)
 		}
 	}
 	return left
 }
 
+// narrow keeps those of the faults that the wires allow which the capture allows too.
+// The wires are exact, so they decide where it allows none, or only another cause.
+func narrow(exact, allowed []verdict) []verdict {
+	for _, agree := range []func(a, b verdict) bool{
+		func(a, b verdict) bool { return a == b },
+		func(a, b verdict) bool { return a.suspects == b.suspects },
+	} {
+		left := slices.DeleteFunc(slices.Clone(exact), func(a verdict) bool {
+			return !slices.ContainsFunc(allowed, func(b verdict) bool { return agree(a, b) })
+		})
+		if len(left) > 0 {
+			return left
+		}
+	}
+	return exact
+}
+
+// proves reports whether the wires bear out a certain verdict.
+func (e *evidence) proves(v verdict) bool {
+	return v.steady || slices.Contains(e.outage.faults(e.everyone()), v)
+}
+
+func (f failure) fits() bool {
+	p := f.suspects.First()
+	switch {
+	case f.cause == report.CauseUplink:
+		return f.uplink(p)
+	case f.cause == report.CauseDownlink:
+		return f.downlink(p)
+	case f.cause == report.CauseLine:
+		return f.line(p)
+	case f.cause == report.CauseGone:
+		return f.gone(p)
+	case f.sender == nobody:
+		return f.bothWays(f.suspects.After(p), p)
+	}
+	return f.path(f.sender, f.suspects.After(f.sender))
+}
+
 // uplink: what P sends reaches nobody. Everyone asks P, and they stop at the same
 // frame. P runs on until it has used up their inputs.
-func (e *evidence) uplink(p int) bool {
-	f := failure{evidence: e, dead: func(from, _ int) bool { return from == p }}
-	return f.explainsExchanges() && f.cutsOff(p) && f.runOn(players.Of(p), e.others(p))
+func (f failure) uplink(p int) bool {
+	return f.explainsExchanges() && f.cutsOff(p) && f.runOn(players.Of(p), f.others(p))
 }
 
 // downlink: nothing reaches P. It stops first and answers nobody, and everyone
 // else runs on and asks it. At P, all links fall silent together.
-func (e *evidence) downlink(p int) bool {
-	f := failure{evidence: e, dead: func(_, to int) bool { return to == p }}
-	return f.explainsExchanges() && f.deafens(p) && !e.answersSomeone(p) &&
-		f.runOn(e.others(p), players.Of(p)) && f.allAsk(e.others(p), p) && f.asksAnyone(p)
+func (f failure) downlink(p int) bool {
+	return f.explainsExchanges() && f.deafens(p) && !f.answersSomeone(p) &&
+		f.runOn(f.others(p), players.Of(p)) && f.allAsk(f.others(p), p) && f.asksAnyone(p)
 }
 
 // line: both at once. The others stop as for the uplink, but P cannot run on.
-func (e *evidence) line(p int) bool {
-	f := failure{evidence: e, dead: func(from, to int) bool { return from == p || to == p }}
+func (f failure) line(p int) bool {
 	return f.explainsExchanges() && f.cutsOff(p) && f.deafens(p)
 }
 
 // gone: as for the line, but P is never heard again, at its own seat either.
-func (e *evidence) gone(p int) bool {
-	f := failure{evidence: e, dead: func(from, to int) bool { return from == p || to == p }}
-	return e.neverReturned(p) && f.explainsExchanges() && f.cutsOff(p)
+func (f failure) gone(p int) bool {
+	return f.neverReturned(p) && f.explainsExchanges() && f.cutsOff(p)
 }
 
 // path: A's datagrams do not reach B. B stops first and asks A. The others run on
 // and ask B, which answers them, and only A has anything else to send.
-func (e *evidence) path(a, b int) bool {
-	f := failure{evidence: e, dead: func(from, to int) bool { return from == a && to == b }}
-	rest := e.others(a).Without(b)
-	return e.stood(b) && f.explainsExchanges() && f.mayAsk(b, a) &&
-		f.runOn(e.others(b), players.Of(b)) && f.allAsk(e.others(b), b) &&
-		!e.ignoresSome(b, rest) && e.hiddenPeers(b, rest).Where(e.busy) == 0
+func (f failure) path(a, b int) bool {
+	rest := f.others(a).Without(b)
+	return f.stood(b) && f.explainsExchanges() && f.mayAsk(b, a) &&
+		f.runOn(f.others(b), players.Of(b)) && f.allAsk(f.others(b), b) &&
+		!f.ignoresSome(b, rest) && f.hiddenPeers(b, rest).Where(f.busy) == 0
 }
 
 // bothWays: nothing passes between A and B. They ask each other, and the rest run
 // on. It is not weighed against a player who was never heard again, since that is
 // all that either would show.
-func (e *evidence) bothWays(a, b int) bool {
+func (f failure) bothWays(a, b int) bool {
 	pair := players.Of(a, b)
-	rest := e.everyone() &^ pair
-	if rest != 0 && pair.Where(e.neverReturned) != 0 && !e.atStart() {
+	rest := f.everyone() &^ pair
+	if rest != 0 && pair.Where(f.neverReturned) != 0 && !f.atStart() {
 		return false
 	}
-	f := failure{evidence: e, dead: func(from, to int) bool { return players.Of(from, to) == pair }}
-	return e.stood(a) && e.stood(b) && f.explainsExchanges() && f.mayAsk(a, b) && f.mayAsk(b, a) &&
-		f.runOn(rest, pair) && rest.Where(e.busy) == 0
+	return f.stood(a) && f.stood(b) && f.explainsExchanges() && f.mayAsk(a, b) && f.mayAsk(b, a) &&
+		f.runOn(rest, pair) && rest.Where(f.busy) == 0
 }
 
 // blocked: P asks everyone for frame 0 for ever, and answers nobody, although it
@@ -157,10 +200,30 @@ func (e *evidence) latency() (far verdict, distant bool) {
 	return e.trips.farthest(&e.view), true
 }
 
-// weigh makes one verdict of the causes that are left.
+// weigh makes one verdict of the causes of a hold that are left.
 func (e *evidence) weigh(left []verdict) verdict {
+	v := e.view.weigh(left)
+	gone := slices.ContainsFunc(left, func(other verdict) bool { return other.cause == report.CauseGone })
+	agreed := !slices.ContainsFunc(left, func(other verdict) bool { return other.suspects != left[0].suspects })
+	switch {
+	case !gone, agreed && !v.certain:
+	case !agreed && !e.atStart():
+		return perhaps(report.CauseUnknown, v.suspects)
+	case !agreed:
+	case e.atStart():
+		return perhaps(report.CauseBlocked, v.suspects)
+	case e.outcome == unresolved && e.length < forGood:
+		return perhaps(report.CauseUnknown, v.suspects)
+	default:
+		v.cause = report.CauseGone
+	}
+	return v
+}
+
+// weigh makes one verdict of the faults that are left.
+func (view *view) weigh(left []verdict) verdict {
 	if len(left) == 0 {
-		return perhaps(report.CauseUnknown, e.everyone())
+		return perhaps(report.CauseUnknown, view.players)
 	}
 	v := left[0]
 	has := map[report.Cause]bool{}
@@ -174,24 +237,16 @@ func (e *evidence) weigh(left []verdict) verdict {
 		}
 	}
 	switch {
-	case !v.certain && has[report.CauseGone] && !e.atStart():
-		return perhaps(report.CauseUnknown, v.suspects)
 	case !v.certain:
 		return perhaps(likeliest(left), v.suspects)
-	case v.cause == report.CausePath && e.everyone().Len() == 2 && paths != 1:
+	case v.cause == report.CausePath && view.players.Len() == 2 && paths != 1:
 		return perhaps(report.CauseLine, v.suspects)
 	case v.cause == report.CausePath && paths > 1:
 		return perhaps(report.CausePath, v.suspects)
 	case v.cause == report.CausePath:
 		return v
-	case e.othersShareALine(v.suspects.First()):
-		return perhaps(report.CauseLine, e.everyone())
-	case has[report.CauseGone] && e.atStart():
-		return perhaps(report.CauseBlocked, v.suspects)
-	case has[report.CauseGone] && e.outcome == unresolved && e.length < forGood:
-		return perhaps(report.CauseUnknown, v.suspects)
-	case has[report.CauseGone]:
-		v.cause = report.CauseGone
+	case view.othersShareALine(v.suspects.First()):
+		return perhaps(report.CauseLine, view.players)
 	case has[report.CauseUplink] && has[report.CauseDownlink]:
 		v.cause = report.CauseLine
 	}
@@ -211,4 +266,4 @@ func likeliest(left []verdict) report.Cause {
 
 // othersShareALine reports whether everyone but P sits behind one router, whose
 // failure would look just like P's.
-func (e *evidence) othersShareALine(p int) bool { return e.sharing == e.others(p) }
+func (v *view) othersShareALine(p int) bool { return v.sharing == v.players.Without(p) }

@@ -25,8 +25,10 @@ type evidence struct {
 	// restless says that the lines are not known to be sound: several hitches that
 	// could not be decided came just before, or play had hardly begun.
 	restless bool
-	// sharing has the players whose address another player has too.
-	sharing players.Set
+	// What merged captures add: the links that were dead, those that keep losing
+	// datagrams, and the players whom another capture clears.
+	outage, loss damage
+	cleared      players.Set
 }
 
 func (w *Watch) evidence(h *hold) *evidence {
@@ -35,6 +37,8 @@ func (w *Watch) evidence(h *hold) *evidence {
 	e.lowest = e.hold.lowest()
 	e.length = e.hold.length()
 	e.incomplete = e.oneWay || h.drops != w.drops
+	e.outage = w.panel.wires.outage(h, w.lag)
+	e.loss = w.panel.wires.steadyLoss(h.players)
 	begun := time.Duration(e.lowest.frame)*frameTime >= time.Second
 	e.restless = e.length >= StallLength && (!begun || w.pace.spell.undecidedHitches() >= 3)
 	// After the last request, everyone may be silent for the drop's sake.
@@ -49,11 +53,6 @@ func (w *Watch) evidence(h *hold) *evidence {
 		}
 		e.heardUntil = max(e.heardUntil, r.heard)
 		e.keepLongest(id, new(r.standSoFar(until)), r)
-		for other := range h.players.Below(id).All() {
-			if w.match.Seat(id).IP == w.match.Seat(other).IP {
-				e.sharing |= players.Of(id, other)
-			}
-		}
 	}
 	return e
 }

@@ -6,7 +6,7 @@ import "playtap/dissector/internal/postaltrack/players"
 // that against the evidence. Its methods are the terms of the rows in causes.go.
 type failure struct {
 	*evidence
-	dead func(from, to int) bool
+	verdict
 }
 
 // explainsExchanges: each request that failed crossed a dead link, and none that
@@ -14,8 +14,8 @@ type failure struct {
 func (f failure) explainsExchanges() bool {
 	for i := range f.exchanges {
 		x := &f.exchanges[i]
-		there := f.dead(x.asker, x.asked)
-		back := f.dead(x.asked, x.asker)
+		there := f.cuts(x.asker, x.asked)
+		back := f.cuts(x.asked, x.asker)
 		if there && f.answered(x) || !there && !back && f.unanswered(x) || !back && f.inVain(x) {
 			return false
 		}
@@ -26,7 +26,7 @@ func (f failure) explainsExchanges() bool {
 
 // mayBeUnheard: none of the player's datagrams need have passed the capture point.
 func (f failure) mayBeUnheard(id int) bool {
-	return f.links[id].Where(func(to int) bool { return !f.dead(id, to) }) == 0
+	return f.links[id].Where(func(to int) bool { return !f.cuts(id, to) }) == 0
 }
 
 // highest is highestFrame, knowing that a player on a live link can have got no
@@ -48,7 +48,7 @@ func (f failure) runOn(unharmed, starved players.Set) bool {
 }
 
 func (f failure) mayAsk(asker, asked int) bool {
-	return f.mayHaveAsked(asker, asked, f.dead(asker, asked))
+	return f.mayHaveAsked(asker, asked, f.cuts(asker, asked))
 }
 
 // allAsk must hold for each link in view. Ids are a weaker sign, so of the hidden

@@ -2,6 +2,7 @@ package blame
 
 import (
 	"cmp"
+	"slices"
 	"sync"
 	"time"
 
@@ -273,8 +274,9 @@ func (w *Watch) judgeEnding() {
 	e := w.evidence(w.ending)
 	defer holdPool.Put(w.ending)
 	w.ending = nil
+	defer w.panel.review()
 	if e.length >= StallLength {
-		w.charge(w.stallCharge(e))
+		w.panel.stalls = append(w.panel.stalls, e.testify())
 		return
 	}
 	switch v := e.judge(); {
@@ -284,6 +286,38 @@ func (w *Watch) judgeEnding() {
 	default:
 		w.pace.spell.addHitch(perhaps(report.CauseUnknown, e.everyone()), e.length)
 	}
+}
+
+// testify gives an account that outlasts the hold.
+func (e *evidence) testify() heardStall {
+	e.exchanges = slices.Clone(e.exchanges)
+	e.lowest = e.hold.lowest()
+	return heardStall{span: span{e.lowest.since, e.end}, verdict: e.judge(), evidence: e}
+}
+
+// pendingStalls judges the holds that are not yet judged, as they stand now.
+func (w *Watch) pendingStalls() (stalls []heardStall) {
+	holds := []*hold{w.ending}
+	if w.open != nil {
+		open := *w.open
+		open.end = open.lastAsk
+		open.outcome = unresolved
+		holds = append(holds, &open)
+	}
+	for _, h := range holds {
+		if h != nil && h.length() >= StallLength {
+			stalls = append(stalls, w.evidence(h).testify())
+		}
+	}
+	return stalls
+}
+
+// holdingSince is when the first hold that is not yet judged began.
+func (w *Watch) holdingSince() (since time.Duration, holding bool) {
+	if h := cmp.Or(w.ending, w.open); h != nil {
+		return h.exchanges[0].first.Clock, true
+	}
+	return 0, false
 }
 
 // Asking reports whether a player is asking for an input now.

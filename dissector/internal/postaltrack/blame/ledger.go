@@ -60,11 +60,6 @@ type listedStall struct {
 	verdict verdict
 }
 
-func (w *Watch) charge(c Charge) {
-	w.ledger.add(c)
-	w.match.Judged(c)
-}
-
 func (l *ledger) add(c Charge) {
 	index := l.find(c.verdict)
 	if index < 0 && len(l.accounts) >= maxAccounts {
@@ -117,11 +112,11 @@ type Result struct {
 }
 
 // Result judges what is still going on as it stands now, and changes nothing.
-func (w *Watch) Result() Result {
-	l := w.ledger
+func (p *Panel) Result() Result {
+	l := p.ledger
 	l.accounts = slices.Clone(l.accounts)
 	l.stalls = slices.Clip(l.stalls)
-	for _, c := range w.pendingCharges() {
+	for _, c := range p.pendingCharges() {
 		l.add(c)
 	}
 	lost := func(a account) time.Duration { return a.stalls.lost + a.spells.lost }
@@ -145,22 +140,6 @@ func (w *Watch) Result() Result {
 	return out
 }
 
-func (w *Watch) pendingCharges() (charges []Charge) {
-	holds := []*hold{w.ending}
-	if w.open != nil {
-		open := *w.open
-		open.end = open.lastAsk
-		open.outcome = unresolved
-		holds = append(holds, &open)
-	}
-	for _, h := range holds {
-		if h != nil && h.length() >= StallLength {
-			charges = append(charges, w.stallCharge(w.evidence(h)))
-		}
-	}
-	return append(charges, w.spellCharges()...)
-}
-
 func (a *account) blame() report.Blame {
 	worst := &a.stalls.worst
 	if a.spells.lost > a.stalls.lost {
@@ -178,8 +157,7 @@ func (a *account) blame() report.Blame {
 
 func milliseconds(d time.Duration) int { return int(d.Round(time.Millisecond).Milliseconds()) }
 
-func (w *Watch) stallCharge(e *evidence) Charge {
-	v := e.judge()
+func stallCharge(match Match, v verdict, e *evidence) Charge {
 	first := e.lowest.first
 	var waiting players.Set
 	for i := range e.exchanges {
@@ -197,7 +175,7 @@ func (w *Watch) stallCharge(e *evidence) Charge {
 		Packet: first.Packet, Time: track.TimeOf(stopped), Player: e.lowest.asked, Frame: e.lowest.frame,
 		MS: milliseconds(e.length), Cause: stallCause(v, e), Waiting: waiting.IDs(), Unresolved: e.outcome == unresolved,
 	}
-	return Charge{verdict: v, at: first, lost: e.length, stall: stall, words: speaker{w.match}.ofStall(v, e)}
+	return Charge{verdict: v, at: first, lost: e.length, stall: stall, words: speaker{match}.ofStall(v, e)}
 }
 
 // stallCause is a verdict in the three words that a stall has for it.
@@ -211,25 +189,4 @@ func stallCause(v verdict, e *evidence) report.Cause {
 		return report.CauseUnknown
 	}
 	return report.CauseNetwork
-}
-
-func (w *Watch) spellCharges() (charges []Charge) {
-	if !w.pace.spell.slow {
-		return nil
-	}
-	whole := w.pace.spell
-	if w.pace.slice.below(healthyRate) {
-		whole.add(&w.pace.slice)
-	}
-	// A player who left during the spell may be the one that it was about.
-	ran := (^players.Set(0)).Where(func(id int) bool { return whole.gaits[id].frames > 0 })
-	if (w.Players | ran).Len() < 2 {
-		return nil
-	}
-	c := &crawl{spell: &whole, view: w.view(w.Players | ran), lag: w.lag}
-	c.trips = w.recentTrips(&c.view)
-	for _, s := range c.judge() {
-		charges = append(charges, Charge{verdict: s.verdict, at: whole.start, lost: s.lost, words: speaker{w.match}.ofCrawl(s, c)})
-	}
-	return charges
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"playtap/capture"
+	"playtap/dissector/internal/postaltrack/players"
 	"playtap/dissector/postal"
 )
 
@@ -217,11 +218,36 @@ func (w *Watch) endSlice() {
 }
 
 func (w *Watch) endSpell() {
-	for _, charge := range w.spellCharges() {
-		w.charge(charge)
-	}
+	w.panel.spells = append(w.panel.spells, w.pendingSpell()...)
 	w.pace.spell = spell{hitches: w.pace.spell.hitches[:0]}
 	w.forgetRecentTrips()
+	w.panel.review()
+}
+
+// pendingSpell judges the spell as it stands now, if it is slow.
+func (w *Watch) pendingSpell() []heardSpell {
+	if !w.pace.spell.slow {
+		return nil
+	}
+	whole := w.pace.spell
+	if w.pace.slice.below(healthyRate) {
+		whole.add(&w.pace.slice)
+	}
+	// A player who left during the spell may be the one that it was about.
+	present := w.Players | (^players.Set(0)).Where(func(id int) bool { return whole.gaits[id].frames > 0 })
+	if present.Len() < 2 {
+		return nil
+	}
+	c := &crawl{spell: &whole, view: w.view(present), lag: w.lag}
+	c.trips = w.recentTrips(&c.view)
+	c.loss = w.panel.wires.steadyLoss(present)
+	c.far = w.panel.wires.farFromAll(present, w.lag)
+	return []heardSpell{{span: span{whole.start.Clock, w.pace.frontAt}, shares: c.judge(), crawl: c}}
+}
+
+// crawlingSince is when the spell that is not yet judged began.
+func (w *Watch) crawlingSince() (since time.Duration, crawling bool) {
+	return w.pace.spell.start.Clock, w.pace.spell.time > 0
 }
 
 // Awaited is the time for which, at the capture point, another player was ready to

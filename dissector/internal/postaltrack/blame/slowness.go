@@ -14,6 +14,10 @@ type crawl struct {
 	view
 	trips trips
 	lag   int64
+	// What merged captures add: the links that keep losing datagrams, and the player
+	// who alone is too far away.
+	loss damage
+	far  players.Set
 }
 
 // share is the part of a spell's lost time that has one verdict.
@@ -24,7 +28,27 @@ type share struct {
 }
 
 // judge shares out the time that a spell lost.
-func (c *crawl) judge() []share {
+func (c *crawl) judge() (shares []share) {
+	lossy := share{verdict: c.lossyFault(&c.loss)}
+	showsLoss := c.losesDatagrams() || c.players.Where(c.lossy) != 0
+	for _, part := range c.byItself() {
+		switch {
+		case !part.certain && showsLoss && lossy.settles(part.verdict):
+			lossy.lost += part.lost
+		case !part.certain && part.cause == report.CauseLatency && c.far != 0:
+			shares = append(shares, share{verdict: certainly(report.CauseLatency, c.far.First()), lost: part.lost})
+		default:
+			shares = append(shares, part)
+		}
+	}
+	if lossy.lost > 0 {
+		shares = append(shares, lossy)
+	}
+	return shares
+}
+
+// byItself shares it out by what one capture shows.
+func (c *crawl) byItself() []share {
 	if c.oneWay {
 		return []share{{verdict: perhaps(report.CauseUnknown, c.players), lost: c.lost()}}
 	}
@@ -53,11 +77,16 @@ func (c *crawl) judgeRest(rest progress) verdict {
 	trip := c.trips.measured(&c.view) - frameTime
 	// Hitches that were too short to be judged leave the rest slower than it was,
 	// so beside them the round trips must be enough to make play slow by themselves.
-	enough := !c.losesDatagrams() || trip/2+frameTime >= time.Duration(c.lag+1)*quickFrame
+	enough := !c.losesDatagrams() || slowsPlay(trip, c.lag)
 	if enough && c.explainedBy(trip, rest) {
 		return c.latency(rest)
 	}
 	return perhaps(report.CauseUnknown, c.players)
+}
+
+// slowsPlay reports whether a link with that round trip makes play slow by itself.
+func slowsPlay(trip time.Duration, lag int64) bool {
+	return trip/2+frameTime >= time.Duration(lag+1)*quickFrame
 }
 
 // losesDatagrams: the network failed often enough to account for a fifth of the loss.

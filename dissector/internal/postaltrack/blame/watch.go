@@ -43,12 +43,12 @@ type Seat struct {
 	Inside bool
 }
 
-// Watch follows the play of one match.
+// Watch follows the play of one match, as one capture shows it.
 type Watch struct {
 	// Players are those in the match now. The caller keeps it up to date.
 	Players players.Set
 
-	match    Match
+	panel    *Panel
 	playing  bool
 	dropping bool
 	lagKnown bool
@@ -62,11 +62,7 @@ type Watch struct {
 
 	runners [postal.MaxPlayers]*runner
 	pace    pace
-	ledger  ledger
 }
-
-// NewWatch returns a Watch of a match that is in its lobby.
-func NewWatch(match Match) *Watch { return &Watch{match: match} }
 
 // SetLag takes the host's setting. Without it, the datagrams are relied on.
 func (w *Watch) SetLag(lag int) {
@@ -216,6 +212,10 @@ type view struct {
 	seat int
 	// oneWay says that the capture lacks datagrams that must have arrived.
 	oneWay bool
+	// sharing has the players whose address another player has too.
+	sharing players.Set
+	// captured has the players whose captures were merged.
+	captured players.Set
 }
 
 func (v *view) shows(a, b int) bool { return v.links[a].Has(b) }
@@ -229,7 +229,7 @@ func (v *view) suspectsOfLoss(lossy players.Set) players.Set {
 }
 
 func (w *Watch) view(present players.Set) view {
-	v := view{players: present, seat: nobody}
+	v := view{players: present, seat: nobody, sharing: w.sharing(present), captured: w.panel.Captured}
 	common := present
 	for from := range present.All() {
 		r := w.runner(from)
@@ -245,4 +245,17 @@ func (w *Watch) view(present players.Set) view {
 		v.seat = common.First()
 	}
 	return v
+}
+
+func (w *Watch) sharing(present players.Set) (sharing players.Set) {
+	var addresses [postal.MaxPlayers][16]byte
+	for id := range present.All() {
+		addresses[id] = w.panel.match.Seat(id).IP
+		for other := range present.Below(id).All() {
+			if addresses[id] == addresses[other] {
+				sharing |= players.Of(id, other)
+			}
+		}
+	}
+	return sharing
 }

@@ -1,6 +1,7 @@
 package blame
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -76,6 +77,8 @@ func (s speaker) ofStall(v verdict, e *evidence) words {
 		out.claim = fmt.Sprintf("Everyone waited %s; %s", when, s.doubt(v, &e.view))
 	case v.cause == report.CauseGone:
 		out.claim = sentence("%s fell silent for good, so everyone waited %s", s.Label(v.suspects.First()), when)
+	case v.steady:
+		out.claim = sentence("%s, so everyone waited %s", s.fault(v), when)
 	case v.cause == report.CauseLatency:
 		out.claim = sentence("%s's round trips were so long that everyone waited %s", s.Label(v.suspects.First()), when)
 		out.advice += "; " + raiseLag(e.length, e.lag)
@@ -89,17 +92,21 @@ func (s speaker) ofStall(v verdict, e *evidence) words {
 func (s speaker) fault(v verdict) string {
 	ids := v.ids()
 	name := s.Label(ids[0])
+	failed := "was dead"
+	if v.steady {
+		failed = "kept losing datagrams"
+	}
 	switch {
 	case v.cause == report.CausePaused:
 		return name + "'s program had paused"
 	case v.cause == report.CauseLine:
-		return name + "'s connection was dead"
+		return fmt.Sprintf("%s's connection %s", name, failed)
 	case v.cause != report.CausePath:
-		return fmt.Sprintf("%s's %s was dead", name, v.cause)
+		return fmt.Sprintf("%s's %s %s", name, v.cause, failed)
 	case v.sender == nobody:
-		return fmt.Sprintf("The path between %s and %s was dead", name, s.Label(ids[1]))
+		return fmt.Sprintf("The path between %s and %s %s", name, s.Label(ids[1]), failed)
 	}
-	return fmt.Sprintf("The path from %s to %s was dead", name, s.Label(ids[1]))
+	return fmt.Sprintf("The path from %s to %s %s", name, s.Label(ids[1]), failed)
 }
 
 // doubt says how far the capture gets with a verdict that is not certain.
@@ -136,6 +143,12 @@ func (e *evidence) starved() int {
 
 // clues gives the facts that a verdict on a hold rests on.
 func (s speaker) clues(v verdict, e *evidence) string {
+	if v.steady {
+		return s.steadyLoss(&e.loss)
+	}
+	if e.proves(v) {
+		return fmt.Sprintf("The captures show %s that left %s and never arrived", prose.Count(e.outage.lost, "datagram"), s.lostLinks(&e.outage))
+	}
 	if e.incomplete {
 		return "The capture itself lacks datagrams from that time"
 	}
@@ -189,6 +202,22 @@ func (s speaker) clues(v verdict, e *evidence) string {
 	return sentence("%s %s", name, prose.List(clues))
 }
 
+// lostLinks names the ends of the links that failed.
+func (s speaker) lostLinks(d *damage) string {
+	var receivers players.Set
+	for from := range d.senders.All() {
+		receivers |= d.failed[from]
+	}
+	if d.senders&receivers != 0 {
+		return "either side"
+	}
+	return s.names(d.senders, "and") + " for " + s.names(receivers, "and")
+}
+
+func (s speaker) steadyLoss(d *damage) string {
+	return fmt.Sprintf("The captures show that up to %.0f%% of the datagrams that left %s never arrived", 100*d.rate, s.lostLinks(d))
+}
+
 func (s speaker) ofCrawl(part share, c *crawl) words {
 	pace := fmt.Sprintf("play ran at %.0f frames/s from frame %d and lost %s", c.rate(), c.frame, prose.Duration(part.lost))
 	id := part.suspects.First()
@@ -197,6 +226,8 @@ func (s speaker) ofCrawl(part share, c *crawl) words {
 	switch {
 	case !part.certain:
 		out.claim = fmt.Sprintf("P%s; %s", pace[1:], s.doubt(part.verdict, &c.view))
+	case part.steady:
+		out.claim = sentence("%s, so %s", s.fault(part.verdict), pace)
 	case part.hitches > 0:
 		out.claim = sentence("%s again and again, so %s", s.fault(part.verdict), pace)
 	case part.cause == report.CauseSlow:
@@ -205,6 +236,8 @@ func (s speaker) ofCrawl(part share, c *crawl) words {
 		out.claim = sentence("%s's round trips were too long for lag %d, so %s", name, c.lag, pace)
 	}
 	switch {
+	case part.steady:
+		out.evidence = s.steadyLoss(&c.loss)
 	case part.hitches > 0:
 		each := prose.Duration(part.lost / time.Duration(part.hitches))
 		out.evidence = fmt.Sprintf("Play stopped %s times for about %s each", prose.Number(part.hitches), each)
@@ -270,14 +303,17 @@ func (s speaker) settle(v verdict, view *view, witness int) string {
 	case v.suspects.Len() == 1 && v.suspects.First() != view.seat:
 		witness = v.suspects.First()
 	}
-	if witness != view.seat {
+	lacking := view.players &^ view.captured
+	if view.seat != nobody {
+		lacking = lacking.Without(view.seat)
+	}
+	switch {
+	case lacking == 0:
+		return "Even everyone's captures cannot settle it; " + s.names(v.suspects, "and") + ": look at your Wi-Fi or router, and close what else is running"
+	case lacking.Has(witness):
 		return fmt.Sprintf("A capture from %s's machine would settle it", s.Label(witness))
 	}
-	others := v.suspects.Without(view.seat)
-	if others == 0 {
-		others = view.players.Without(view.seat)
-	}
-	return fmt.Sprintf("A capture from the machine of %s would settle it", s.names(others, "or"))
+	return fmt.Sprintf("A capture from the machine of %s would settle it", s.names(cmp.Or(v.suspects&lacking, lacking), "or"))
 }
 
 func (s speaker) openPorts(blocked players.Set) string {
