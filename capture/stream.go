@@ -25,7 +25,8 @@ type Chunk struct {
 	// Gap counts bytes before Data that are in no captured packet, and Sliced
 	// those after it that the snap length cut off.
 	Gap, Sliced int32
-	Closed      bool // a FIN follows
+	Seq         uint32 // of Data, once a Stream delivers it
+	Closed      bool   // a FIN follows
 }
 
 // ChunkOf describes the payload of a packet.
@@ -160,6 +161,7 @@ func (s *Stream) emit(seq uint32, chunk *Chunk, deliver func(*Chunk)) bool {
 	}
 	captured := min(int(old), len(chunk.Data))
 	chunk.Skip(captured)
+	chunk.Seq = s.next
 	chunk.Sliced -= int32(int(old) - captured)
 	s.next, s.closed = seq+uint32(size), chunk.Closed
 	deliver(chunk)

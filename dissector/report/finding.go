@@ -87,6 +87,7 @@ const (
 	SequenceLoss           Code = "sequence.loss"
 	TransferAckMismatch    Code = "transfer.ack-mismatch"
 	TransferOverrun        Code = "transfer.overrun"
+	TransferReordered      Code = "transfer.reordered"
 	TransferShort          Code = "transfer.short"
 	TransferUnconfirmed    Code = "transfer.unconfirmed"
 )
@@ -97,7 +98,7 @@ func (c Code) Severity(protocol Protocol) Severity {
 	case BandwidthExceeded, CaptureClockStep, CaptureMidstream, DiscoveryHostLost, SequenceLoss:
 		return Note
 	case ChatFlood, ChatTooLong, DropUnfinished, InputCheat, InputConflict, InputWidthMismatch,
-		KeepaliveLateReply, KeepaliveNoReply, ProtocolUnknownCommand, TransferOverrun, TransferShort:
+		KeepaliveLateReply, KeepaliveNoReply, ProtocolUnknownCommand, TransferOverrun, TransferReordered, TransferShort:
 		return Error
 	case ProtocolOversize:
 		if protocol == ProtocolPostal {

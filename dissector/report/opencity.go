@@ -10,6 +10,9 @@ type OpenCity struct {
 	Requests  Requests   `json:"requests"`
 	Transfers []Transfer `json:"transfers"`
 	Keepalive Keepalive  `json:"keepalive"`
+	// Line and MissedPONs need merged captures of both ends.
+	Line       *Line       `json:"line,omitempty"`
+	MissedPONs []MissedPON `json:"missed_pons,omitempty"`
 }
 
 // AsOpenCity is the session's OpenCity part. For another game's session it is empty.
@@ -54,4 +57,6 @@ type Transfer struct {
 	Confirmed      bool           `json:"confirmed"`            // a closing ACK came
 	Upload         bool           `json:"upload,omitempty"`     // the server asked the client
 	Unfinished     bool           `json:"unfinished,omitempty"` // the capture ends inside it
+	// Delivery needs merged captures of both ends.
+	Delivery *Delivery `json:"delivery,omitempty"`
 }

@@ -147,6 +147,9 @@ func (h *Host) Journey(at capture.Moment) *capture.Journey {
 // DropsAt is [track.Event.Drops] for one of the merged captures.
 func (h *Host) DropsAt(vantage int) uint32 { return h.engine.merge.vantages[vantage].drops }
 
+// Vantages is the number of captures that were given to be merged.
+func (h *Host) Vantages() int { return len(h.engine.merge.vantages) }
+
 // Running reports whether one of the merged captures has yet to end.
 func (h *Host) Running(vantage int) bool { return h.engine.merge.running&(1<<vantage) != 0 }
 

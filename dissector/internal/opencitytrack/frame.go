@@ -13,7 +13,13 @@ import (
 // the command that is answered; otherwise that is Unknown.
 func (s *Session) Frame(from Side, f *opencity.Frame, size int, at capture.Moment) (track.Reply, opencity.Command) {
 	s.count(from, f.Command, size, f.Dialect.LittleEndian, &at)
-	s.breakSilence(at)
+	s.way = s.passageOf(from, at)
+	// The server times a silence by what it sends and what reaches it.
+	if from != s.client {
+		s.breakSilence(at)
+	} else if !s.way.lost {
+		s.breakSilence(s.way.arrival(at))
+	}
 	faulty := s.checkRules(from, f, at)
 	if from == s.client {
 		s.claimed = f.Source
@@ -30,7 +36,7 @@ func (s *Session) Frame(from Side, f *opencity.Frame, size int, at capture.Momen
 		reply, answers = s.reply(from, f, at)
 	default:
 		if faulty {
-			s.requests.add(from, request{command: f.Command, at: at, optional: true})
+			s.requests.add(from, request{command: f.Command, at: at, way: s.way, optional: true})
 		}
 	}
 	switch f.Command {
@@ -118,11 +124,36 @@ func (s *Session) isEcho(f *opencity.Frame) bool {
 	return f.Command == opencity.MSG && own && s.lastBroadcast != nil
 }
 
+type broadcast struct {
+	at  capture.Moment
+	way passage
+}
+
 func (s *Session) broadcast(at capture.Moment) {
-	if last := s.lastBroadcast; last != nil && last.Steps == at.Steps && at.Clock-last.Clock < opencity.BroadcastInterval {
-		s.Raise(report.ChatFlood, 0, at, "%s sent two broadcasts %s apart; the limit is one a second",
-			s.subject(s.client), prose.Duration(at.Clock-last.Clock))
-		s.drop(at)
+	last, this := s.lastBroadcast, &broadcast{at, s.way}
+	s.lastBroadcast = this
+	if last == nil || last.at.Steps != at.Steps {
+		return
 	}
-	s.lastBroadcast = &at
+	// Each time is compared with one from the same end.
+	leaving, arriving := this.way.sent-last.way.sent, (this.way.arrives - last.way.arrives).Abs()
+	timed := this.way.left && last.way.left
+	if bothArrived := this.way.arrived && last.way.arrived; !bothArrived {
+		arriving = leaving
+	} else if !timed {
+		leaving = arriving
+	}
+	dropped := arriving < opencity.BroadcastInterval && !this.way.lost && !last.way.lost
+	switch {
+	case leaving < opencity.BroadcastInterval:
+		s.Raise(report.ChatFlood, 0, at, "%s sent two broadcasts %s apart; the limit is one a second",
+			s.subject(s.client), prose.Duration(leaving))
+	case dropped:
+		s.Raise(report.ChatFlood, byLine, at, "%s sent two broadcasts %s apart, but the line brought them to the server %s apart; the limit is one a second",
+			s.subject(s.client), millis(leaving), millis(arriving))
+		s.Advise(report.ChatFlood, byLine, "Leave more than a second between broadcasts, since the server times their arrival")
+	}
+	if dropped {
+		s.drop(this.way.arrival(at))
+	}
 }

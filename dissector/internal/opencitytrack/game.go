@@ -51,7 +51,11 @@ func (g *Game) newSession(protocol report.Protocol, start Start, first capture.M
 		}
 	}
 	start.OnMap = g.onMap
-	return New(common, start)
+	session := New(common, start)
+	if g.host.Merged() {
+		session.line = newLine(g.host)
+	}
+	return session
 }
 
 // takeFrame gives a frame of size bytes to its session. It returns the frame as a

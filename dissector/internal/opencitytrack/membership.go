@@ -29,12 +29,13 @@ type membership struct {
 	// stands only until the server speaks again.
 	dropped *capture.Moment
 	// unprobed starts a long silence since then, a fault if there was no drop.
-	unprobed *capture.Moment
-	goodbye  *capture.Moment // a DNT that waits for its ACK
+	unprobed   *capture.Moment
+	goodbye    *capture.Moment // a DNT that waits for its ACK
+	goodbyeWay passage
 	// perhapsGone says that a DNT or a refusal may be outside the capture. It
 	// lasts until a message shows that the client is still there.
 	perhapsGone   bool
-	lastBroadcast *capture.Moment
+	lastBroadcast *broadcast
 
 	// early is a first command that was no CNT. On UDP it takes more packets to
 	// tell a client that is too early from a capture that is too late.
@@ -85,7 +86,7 @@ func (s *Session) serverSpeaks(f *opencity.Frame, at capture.Moment) {
 		s.early = nil // only a joined client gets these
 	}
 	// The copy of the broadcast before a flood may still be on its way.
-	if s.dropped != nil && !(f.Command == opencity.MSG && at.Clock-s.dropped.Clock < time.Second) {
+	if s.dropped != nil && !(f.Command == opencity.MSG && at.Clock-s.dropped.Clock < time.Second) && !s.dropAhead(at) {
 		if s.unprobed != nil {
 			s.reportSilence(*s.unprobed)
 		}
@@ -134,16 +135,23 @@ func (s *Session) drop(at capture.Moment) {
 	}
 }
 
+// dropAhead reports whether the cause of the drop is still on its way to the server.
+func (s *Session) dropAhead(at capture.Moment) bool {
+	return s.line.bothEnds() && at.Clock < s.dropped.Clock
+}
+
 func (s *Session) leave(at capture.Moment) {
 	if s.state == fresh && !s.start.TCP && !s.Has(report.ProtocolBeforeConnect) {
 		s.midstream()
 	}
 	s.state = left
+	s.keepalive.excuseCrossing(s.way)
 	if s.earlyCommand != opencity.DNT {
 		s.early = nil
 	}
 	if s.goodbye == nil {
 		s.goodbye = &at
+		s.goodbyeWay = s.way
 	}
 	s.endTransfer(s.client, at)
 }
@@ -152,14 +160,20 @@ func (s *Session) goodbyeDeadline() time.Duration {
 	if s.goodbye == nil {
 		return track.Never
 	}
-	return s.goodbye.Clock + opencity.ReplyDeadline
+	return s.goodbyeWay.arrives + opencity.ReplyDeadline
 }
 
 func (s *Session) expireGoodbye() {
-	if s.Env.Past(s.goodbyeDeadline()) {
-		s.Raise(report.DisconnectUnanswered, 0, *s.goodbye, "The server did not acknowledge the DNT of %s within 2 s", s.name(s.client))
-		s.goodbye = nil
+	if !s.Env.Past(s.goodbyeDeadline()) {
+		return
 	}
+	if s.goodbyeWay.lost || s.goodbyeWay.underway {
+		s.Raise(report.DisconnectUnanswered, byLine, *s.goodbye, "The DNT of %s had not reached the server after 2 s, and so had no ACK", s.name(s.client))
+		s.Advise(report.DisconnectUnanswered, byLine, lineAdvice)
+	} else {
+		s.Raise(report.DisconnectUnanswered, 0, *s.goodbye, "The server did not acknowledge the DNT of %s within 2 s", s.name(s.client))
+	}
+	s.goodbye = nil
 }
 
 // Close takes a FIN or a reset.
@@ -176,8 +190,12 @@ func (s *Session) Close(from Side, reset bool, at capture.Moment) {
 		}
 	}
 	s.closed = true
-	s.endTransfer(0, at)
-	s.endTransfer(1, at)
+	for requester, t := range s.transfers.open {
+		// Pieces that were sent before their holder's close still arrive.
+		if t != nil && (Side(requester) == from || !t.delivery.awaited()) {
+			s.endTransfer(Side(requester), at)
+		}
+	}
 	s.schedule()
 }
 

@@ -15,9 +15,16 @@ const maxPending = 64
 type request struct {
 	command  opencity.Command
 	at       capture.Moment
+	way      passage
 	optional bool // it has no reply of its own, so only an NCK can answer it
 	repeat   bool // a CNT after the first
 }
+
+func (q request) overtakes(earlier request) bool {
+	return q.way.arrived && !q.way.underway && earlier.way.arrived && q.way.arrives < earlier.way.arrives
+}
+
+func (q request) lost() bool { return q.way.lost }
 
 // requests pairs replies with requests in order, per direction, because a reply
 // carries no id.
@@ -29,15 +36,24 @@ type requests struct {
 func (r *requests) add(from Side, next request) {
 	pending := r.pending[from]
 	// A request that went unanswered this long would shift every later pair.
-	for len(pending) == maxPending || len(pending) > 0 && next.at.Clock-pending[0].at.Clock > opencity.ReplyDeadline {
+	for len(pending) == maxPending || len(pending) > 0 && next.way.arrives-pending[0].way.arrives > opencity.ReplyDeadline {
 		pending = slices.Delete(pending, 0, 1)
 	}
-	r.pending[from] = append(pending, next)
+	// Requests are answered as they arrive.
+	place := len(pending)
+	for place > 0 && next.overtakes(pending[place-1]) {
+		place--
+	}
+	r.pending[from] = slices.Insert(pending, place, next)
 }
 
 // take removes and returns the request from one side that f answers.
 func (r *requests) take(from Side, f *opencity.Frame) (request, bool) {
 	pending := r.pending[from]
+	// A lost request is answered only if no other can be, and then was not lost.
+	if slices.ContainsFunc(pending, func(q request) bool { return !q.optional && !q.lost() }) {
+		pending = slices.DeleteFunc(pending, request.lost)
+	}
 	index := slices.IndexFunc(pending, func(q request) bool { return !q.optional || f.Command == opencity.NCK })
 	if index < 0 {
 		return request{}, false
@@ -67,7 +83,7 @@ func looksLikeSize(f *opencity.Frame) bool {
 
 func (s *Session) request(from Side, f *opencity.Frame, at capture.Moment) {
 	s.requests.trips.Sent++
-	s.requests.add(from, request{command: f.Command, at: at, repeat: f.Command == opencity.CNT && s.counts[opencity.CNT] > 1})
+	s.requests.add(from, request{command: f.Command, at: at, way: s.way, repeat: f.Command == opencity.CNT && s.counts[opencity.CNT] > 1})
 	switch {
 	case f.Command == opencity.MAP:
 		s.beginTransfer(from, at)
@@ -88,6 +104,9 @@ func (s *Session) reply(from Side, f *opencity.Frame, at capture.Moment) (track.
 	if !ok {
 		return track.Reply{}, opencity.Unknown
 	}
+	if answered.lost() {
+		s.found(from.other(), answered.command, 1)
+	}
 	yes := f.Command == opencity.ACK
 	if !yes && from != s.client && answered.command != opencity.CNT {
 		s.rejected()
@@ -105,8 +124,8 @@ func (s *Session) reply(from Side, f *opencity.Frame, at capture.Moment) (track.
 	case answered.command == opencity.DNT && yes:
 		s.goodbye = nil
 	}
-	if answered.optional {
-		return track.ReplyTo(answered.at, at), answered.command
+	if answered.optional || s.way.lost {
+		return track.ReplyTo(answered.at, s.way.arrival(at)), answered.command
 	}
-	return s.requests.trips.Answer(answered.at, at), answered.command
+	return s.requests.trips.Answer(answered.at, s.way.arrival(at)), answered.command
 }

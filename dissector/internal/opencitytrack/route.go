@@ -94,6 +94,11 @@ func (r *route) Datagram(d *engine.Datagram) {
 
 func (r *route) take(parsed *datagram, d *engine.Datagram) {
 	s := r.session
+	command := opencity.Unknown
+	if parsed.valid {
+		command = parsed.command
+	}
+	s.Travel(r.side, command, d.Journey(), d.Now)
 	switch {
 	case d.Missing > 0:
 		s.Touch(&d.Now)

@@ -4,6 +4,7 @@ package opencitytrack
 
 import (
 	"net/netip"
+	"slices"
 	"time"
 
 	"playtap/capture"
@@ -53,6 +54,11 @@ type Session struct {
 	framing    string
 	claimed    netip.AddrPort // the source that the client writes in its frames
 	drops      uint32
+
+	line *line // nil unless captures are merged
+	// way is that of the frame in hand, which on TCP ends at frameEnd.
+	way      passage
+	frameEnd uint32
 
 	membership
 	directions
@@ -184,6 +190,9 @@ func (s *Session) checkDrops() {
 
 func (s *Session) allowForDrops() {
 	s.drops = s.Env.Drops
+	if s.line != nil && s.line.covers(s.SeenBy, s.Env.Now.Clock) {
+		return
+	}
 	if !s.start.TCP {
 		s.Lose(0, s.Env.Now)
 		s.Lose(1, s.Env.Now)
@@ -203,6 +212,7 @@ func (s *Session) tick(event track.Event) {
 		s.Env.Wake(&s.Timer, s.Env.Now.Clock+100*time.Millisecond)
 		return
 	}
+	s.takeArrivals()
 	s.expireKeepalive()
 	s.expireGoodbye()
 	s.expireTransfers()
@@ -210,6 +220,22 @@ func (s *Session) tick(event track.Event) {
 		s.OnDone()
 	} else {
 		s.schedule()
+	}
+}
+
+// takeArrivals follows up the frames that merged captures show to be on their way.
+func (s *Session) takeArrivals() {
+	if s.line == nil {
+		return
+	}
+	s.takePongs()
+	if s.goodbye != nil {
+		s.land(s.client, &s.goodbyeWay)
+	}
+	for requester, t := range s.transfers.open {
+		if t != nil && t.delivery != nil {
+			s.deliverPieces(Side(requester).other(), t, s.Env.Now.Clock)
+		}
 	}
 }
 
@@ -248,18 +274,25 @@ func (s *Session) Supersede() {
 func (s *Session) Finish() {
 	s.Waiting = false
 	s.checkDrops()
+	s.takeArrivals()
 	s.expireKeepalive()
+	s.retirePins(func(pin) bool { return true })
 	s.expireGoodbye()
 	s.expireTransfers()
 	s.abandonTransfers()
 	if s.state == fresh && !s.start.TCP && s.counts[opencity.NCK] == 0 && s.counts[opencity.CNT] == 0 {
 		s.midstream()
 	}
+	if s.line != nil {
+		s.countBytes(0)
+		s.countBytes(1)
+		s.nameOwners()
+	}
 }
 
 // Report describes the session so far.
 func (s *Session) Report() *report.Session {
-	var derived []report.Finding
+	derived := s.lossFindings()
 	if s.start.TCP && !s.start.Handshake {
 		derived = append(derived, s.New(report.CaptureMidstream, s.First, s.midstreamText()))
 	}
@@ -276,6 +309,7 @@ func (s *Session) Report() *report.Session {
 		ByteOrder: s.byteOrder, Framing: s.framing,
 		Requests:  report.Requests{Sent: requests.Pings, Answered: requests.Answered, MaxReplyMS: requests.MaxRTTMS},
 		Transfers: s.reportTransfers(), Keepalive: s.keepalive.trips.Report(),
+		Line: s.reportLine(), MissedPONs: slices.Clone(s.keepalive.missed),
 	}
 	if s.start.TCP {
 		out.Transport = "tcp"

@@ -37,17 +37,23 @@ func (s *stream) Close(side int, reset bool, at capture.Moment) {
 	s.session.Close(Side(side), reset, at)
 }
 
+// Sight implements [engine.StreamSeats].
+func (s *stream) Sight(side int, segment *capture.Segment, journey *capture.Journey) {
+	s.session.Sight(Side(side), segment, journey)
+}
+
 func (s *stream) Deliver(side int, chunk *capture.Chunk) {
 	if chunk.Gap > 0 {
 		s.session.Gap(Side(side), int(chunk.Gap), chunk.At)
 		s.lose(side, int(chunk.Gap))
 	}
 	in := &s.inboxes[side]
+	end := chunk.Seq + uint32(len(chunk.Data))
 	in.Add(chunk)
 	if s.session.Protocol == report.ProtocolLegacy {
 		s.legacyFrames(side, chunk.At)
 	} else {
-		s.frames(side, chunk.At)
+		s.frames(side, end, chunk.At)
 	}
 	in.Keep()
 	if chunk.Sliced > 0 {
@@ -68,7 +74,8 @@ func (s *stream) lose(side, size int) {
 	s.searching[side] = true
 }
 
-func (s *stream) frames(side int, at capture.Moment) {
+// frames takes the inbox, which ends at a sequence number.
+func (s *stream) frames(side int, end uint32, at capture.Moment) {
 	in := &s.inboxes[side]
 	splitter := &s.splitters[side]
 	from := Side(side)
@@ -98,6 +105,7 @@ func (s *stream) frames(side int, at capture.Moment) {
 		case data == nil:
 			s.session.Bytes += int64(advance) // the padding of a frame that was passed on early
 		case frame.Decode(data) == nil:
+			s.session.frameEnd = end - uint32(len(in.Data)-len(data))
 			if message, wanted := s.game.takeFrame(s.session, from, &frame, len(data), at); wanted {
 				in.Fill(&message, len(data), at)
 				s.game.host.Emit(message)

@@ -1,9 +1,7 @@
 package opencitytrack
 
 import (
-	"crypto/sha256"
 	"encoding/hex"
-	"hash"
 	"slices"
 	"time"
 
@@ -24,15 +22,15 @@ const (
 type transfer struct {
 	asked, last capture.Moment // the MAP, and the latest answer to it
 	sizes       []int64        // what the answering ACK can mean
-	received    int64
-	pieces      int
-	hash        hash.Hash
-	data        []byte
+	got         assembly
+	latest      time.Duration // when the latest answer reached the requester
+	delivery    *delivery     // nil unless captures are merged
 	refused     bool
 	holed       bool
 	unseenAck   bool // the closing ACK may be among lost bytes
 	excused     bool // the kernel has dropped packets since the last DAT
 	confirmed   bool
+	vouched     bool // the closing ACK holds the declared size
 	unfinished  bool
 }
 
@@ -44,8 +42,11 @@ type transfers struct {
 
 // declared settles the reading of a four-digit size by what arrived.
 func (t *transfer) declared() int64 {
-	if slices.Contains(t.sizes, t.received) {
-		return t.received
+	if slices.Contains(t.sizes, t.got.size) {
+		return t.got.size
+	}
+	if t.delivery != nil && slices.Contains(t.sizes, t.delivery.sent.size) {
+		return t.delivery.sent.size
 	}
 	return t.sizes[0]
 }
@@ -58,19 +59,35 @@ func (t *transfer) status() report.TransferStatus {
 		return report.Holed
 	case len(t.sizes) == 0:
 		return report.Unsized
-	case t.received < t.declared():
+	case t.got.size < t.declared():
 		return report.Short
-	case t.received > t.declared():
+	case t.got.size > t.declared():
 		return report.Overrun
 	}
 	return report.Complete
 }
 
 func (t *transfer) deadline() time.Duration {
-	if t == nil || t.pieces == 0 {
+	if t == nil || !t.begun() {
 		return track.Never
 	}
-	return t.last.Clock + transferTimeout
+	return t.timeout()
+}
+
+// begun reports whether a piece was sent.
+func (t *transfer) begun() bool {
+	return t.got.pieces > 0 || t.delivery != nil && t.delivery.sent.pieces > 0
+}
+
+func (t *transfer) timeout() time.Duration {
+	if t.delivery.awaited() {
+		next := t.delivery.underway[t.delivery.next].way
+		if !next.underway {
+			return next.arrives
+		}
+		return max(t.latest, t.last.Clock) + stallPatience
+	}
+	return max(t.latest, t.last.Clock) + transferTimeout
 }
 
 func (ts *transfers) deadline() time.Duration {
@@ -96,7 +113,12 @@ func (ts *transfers) excuse() {
 
 func (s *Session) beginTransfer(requester Side, at capture.Moment) {
 	s.endTransfer(requester, at)
-	s.transfers.open[requester] = &transfer{asked: at, last: at, hash: sha256.New()}
+	keep := s.start.OnMap != nil
+	t := &transfer{asked: at, last: at, got: newAssembly(keep)}
+	if s.line != nil {
+		t.delivery = &delivery{sent: newAssembly(keep), requestLost: s.way.lost}
+	}
+	s.transfers.open[requester] = t
 }
 
 func (s *Session) answerTransfer(requester Side, f *opencity.Frame, at capture.Moment) {
@@ -105,6 +127,11 @@ func (s *Session) answerTransfer(requester Side, f *opencity.Frame, at capture.M
 		return
 	}
 	t.last, t.refused = at, f.Command == opencity.NCK
+	if d := t.delivery; d != nil {
+		d.requestLost = false
+		d.sizeLost = s.way.lost
+		d.sizeLeft = s.way.left
+	}
 	if t.refused {
 		s.endTransfer(requester, at)
 		return
@@ -121,16 +148,13 @@ func (s *Session) piece(holder Side, data []byte, at capture.Moment) {
 		return
 	}
 	t.last = at
-	t.pieces = t.pieces + 1
-	t.received = t.received + int64(len(data))
 	t.excused = false
-	t.hash.Write(data)
-	if s.start.OnMap == nil {
-		return
-	}
-	if t.received <= maxKeptMap {
-		t.data = append(t.data, data...)
+	if t.delivery != nil {
+		s.dispatch(holder, t, data, at)
 	} else {
+		t.got.add(data)
+	}
+	if t.got.keep && t.got.size > maxKeptMap {
 		s.Raise(report.CaptureLimit, track.LimitMap, at, "Only the first %d MiB of a map are kept", maxKeptMap>>20)
 	}
 }
@@ -138,10 +162,10 @@ func (s *Session) piece(holder Side, data []byte, at capture.Moment) {
 // closesTransfer tells a closing ACK from the answer to the other side's request.
 func (s *Session) closesTransfer(from Side, f *opencity.Frame) bool {
 	t := s.transfers.open[from]
-	if t == nil || len(t.sizes) == 0 && t.pieces == 0 {
+	if t == nil || len(t.sizes) == 0 && !t.begun() {
 		return false
 	}
-	if t.holed || slices.ContainsFunc(s.requests.pending[from.other()], func(q request) bool { return !q.optional }) {
+	if t.holed || slices.ContainsFunc(s.requests.pending[from.other()], func(q request) bool { return !q.optional && !q.lost() }) {
 		return looksLikeSize(f)
 	}
 	return true
@@ -150,7 +174,12 @@ func (s *Session) closesTransfer(from Side, f *opencity.Frame) bool {
 func (s *Session) confirmTransfer(requester Side, f *opencity.Frame, at capture.Moment) track.Reply {
 	t := s.transfers.open[requester]
 	t.confirmed = true
-	if sizes := f.Sizes(); len(t.sizes) > 0 && !slices.Contains(sizes, t.declared()) {
+	if t.delivery != nil {
+		s.deliverPieces(requester.other(), t, at.Clock)
+	}
+	sizes := f.Sizes()
+	t.vouched = len(t.sizes) > 0 && slices.Contains(sizes, t.declared())
+	if len(t.sizes) > 0 && !t.vouched {
 		confirmed := "no size"
 		if len(sizes) > 0 {
 			confirmed = prose.Count(sizes[0], "byte")
@@ -175,7 +204,7 @@ func (s *Session) expireTransfers() {
 func (s *Session) abandonTransfers() {
 	for requester, t := range s.transfers.open {
 		if t != nil {
-			t.unfinished = t.excused || !s.Env.Past(t.last.Clock+transferTimeout)
+			t.unfinished = t.excused || !s.Env.Past(max(t.latest, t.last.Clock)+transferTimeout)
 			s.endTransfer(Side(requester), t.last)
 		}
 	}
@@ -187,7 +216,14 @@ func (s *Session) endTransfer(requester Side, at capture.Moment) {
 		return
 	}
 	s.transfers.open[requester] = nil
-	if !t.unfinished {
+	if t.delivery != nil {
+		s.endDelivery(requester, t)
+	}
+	switch {
+	case t.unfinished:
+	case s.line.bothEnds():
+		s.judgeDelivery(requester, t)
+	default:
 		s.judgeTransfer(requester, t)
 	}
 	out := s.reportTransfer(requester, t)
@@ -195,7 +231,7 @@ func (s *Session) endTransfer(requester Side, at capture.Moment) {
 		out.LastPacket = at.Packet
 	}
 	if s.start.OnMap != nil {
-		s.start.OnMap(s.ID, out, t.data)
+		s.start.OnMap(s.ID, out, t.got.data)
 	}
 	if len(s.transfers.ended) == track.MaxEvents {
 		s.Limit(track.LimitTransfers, at, track.MaxEvents, "transfers")
@@ -211,28 +247,39 @@ func (s *Session) judgeTransfer(requester Side, t *transfer) {
 		if status == report.Overrun {
 			code = report.TransferOverrun
 		}
-		s.Raise(code, uint64(requester), t.last, "%s sent %s %s of a map declared as %s", s.subject(requester.other()),
-			s.name(requester), prose.Count(t.received, "byte"), prose.Count(t.declared(), "byte"))
+		s.raiseSize(code, requester, t, t.got.size)
 	}
 	if (status == report.Complete || status == report.Overrun) && !t.confirmed && !t.unseenAck {
-		s.Raise(report.TransferUnconfirmed, uint64(requester), t.last, "%s received a map of %s and sent no closing ACK",
-			s.subject(requester), prose.Count(t.received, "byte"))
+		s.raiseUnconfirmed(requester, t)
 	}
+}
+
+func (s *Session) raiseSize(code report.Code, requester Side, t *transfer, sent int64) {
+	s.Raise(code, uint64(requester), t.last, "%s sent %s %s of a map declared as %s", s.subject(requester.other()),
+		s.name(requester), prose.Count(sent, "byte"), prose.Count(t.declared(), "byte"))
+}
+
+func (s *Session) raiseUnconfirmed(requester Side, t *transfer) {
+	s.Raise(report.TransferUnconfirmed, uint64(requester), t.last, "%s received a map of %s and sent no closing ACK",
+		s.subject(requester), prose.Count(t.got.size, "byte"))
 }
 
 func (s *Session) reportTransfer(requester Side, t *transfer) report.Transfer {
 	out := report.Transfer{
 		Packet: t.asked.Packet, LastPacket: t.last.Packet, Time: track.TimeOf(t.asked), Status: t.status(),
-		Received: t.received, Confirmed: t.confirmed, Upload: requester != s.client, Unfinished: t.unfinished,
+		Received: t.got.size, Confirmed: t.confirmed, Upload: requester != s.client, Unfinished: t.unfinished,
+	}
+	if s.line.bothEnds() {
+		out.Delivery = t.reportDelivery()
 	}
 	if len(t.sizes) > 0 {
 		out.Declared = new(t.declared())
 	}
 	if out.Status == report.Complete {
-		out.SHA256 = hex.EncodeToString(t.hash.Sum(nil))
+		out.SHA256 = hex.EncodeToString(t.got.hash.Sum(nil))
 	}
-	if took := t.last.Clock - t.asked.Clock; t.pieces > 0 && t.asked.Steps == t.last.Steps {
-		out.Duration, out.BytesPerSecond = new(track.Seconds(took)), track.Rate(t.received, took)
+	if took := max(t.latest, t.last.Clock) - t.asked.Clock; t.got.pieces > 0 && t.asked.Steps == t.last.Steps {
+		out.Duration, out.BytesPerSecond = new(track.Seconds(took)), track.Rate(t.got.size, took)
 	}
 	return out
 }

@@ -16,7 +16,7 @@ func TestMapsAreKeptUpToALimit(t *testing.T) {
 		OnMap: func(_ int, _ report.Transfer, data []byte) { kept = string(data) },
 	})
 	s.beginTransfer(0, capture.Moment{})
-	s.transfers.open[0].received = maxKeptMap - 4
+	s.transfers.open[0].got.size = maxKeptMap - 4
 	if s.piece(1, []byte("last"), capture.Moment{}); s.Has(report.CaptureLimit) {
 		t.Error("capture.limit came early")
 	}

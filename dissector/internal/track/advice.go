@@ -16,5 +16,6 @@ var advice = map[report.Code]string{
 	report.InputWidthMismatch:     "Have everyone use the same build of the game",
 	report.KeepaliveLateReply:     "Answer each PIN within 2 s, also during a transfer",
 	report.KeepaliveNoReply:       "Answer each PIN within 2 s, also during a transfer",
+	report.TransferReordered:      "Ask for the map again; over TCP, pieces stay in order",
 	report.TransferShort:          "Ask for the map again; over TCP, lost pieces are resent",
 }

@@ -35,6 +35,7 @@ const (
 	LimitFragments
 	LimitSuspects
 	LimitHosts
+	LimitKeepalives
 )
 
 // Findings collects the findings of a session, or of the capture itself.

@@ -33,7 +33,7 @@ func (openCityRoster) Clients(sessions []*report.Session) (tables []describe.Tab
 }
 
 func (r openCityRoster) Tables(sessions []*report.Session, all bool) []describe.Table {
-	tables := []describe.Table{r.transfers(sessions)}
+	tables := []describe.Table{r.lines(sessions), r.missedPONs(sessions), r.transfers(sessions), r.shortMaps(sessions)}
 	if all {
 		tables = append(tables, r.hashes(sessions))
 	}

@@ -10,14 +10,16 @@ import (
 )
 
 func (openCity) Sample(m *dissector.Message) describe.Sample {
-	switch m.Layout.Name {
-	case "PIN":
+	// A PON that never arrived answers nothing, and such a DAT adds nothing to the map.
+	lost := m.Journey != nil && m.Journey.Lost
+	switch name := m.Layout.Name; {
+	case name == "PIN":
 		return describe.Sample{Role: describe.Probe}
-	case "PON":
+	case name == "PON" && !lost:
 		return describe.Sample{Role: describe.Answer}
-	case "MAP":
+	case name == "MAP":
 		return describe.Sample{Role: describe.TransferStart}
-	case "DAT":
+	case name == "DAT" && !lost:
 		data, _ := m.Layout.Find(m.Data, "data")
 		return describe.Sample{Role: describe.TransferPiece, Bytes: len(data.Raw)}
 	}
@@ -55,5 +57,5 @@ func openCityTransferText(t *report.Transfer) string {
 	if t.Duration != nil {
 		amount += " in " + prose.Seconds(*t.Duration)
 	}
-	return "Map " + describe.Status(t) + ": " + amount
+	return "Map " + describe.Status(t) + ": " + amount + openCityDeliveryText(t.Delivery)
 }
