@@ -1,0 +1,254 @@
+package merge
+
+import (
+	"math"
+	"time"
+
+	"playtap/capture"
+)
+
+const (
+	// lookAhead is how long a packet waits for its other sightings.
+	lookAhead = 10 * time.Second
+	// maxHeld bounds the bytes that wait. Each packet counts heldOverhead more.
+	maxHeld      = 64 << 20
+	heldOverhead = 256
+	// clockSlack is how wrong a fitted clock may be.
+	clockSlack = 250 * time.Millisecond
+	buckets    = 1 << 15
+	// maxScan bounds the work for one packet among many that are alike.
+	maxScan = 128
+	// idsTrusted matches in a row with one IPv4 id show that nothing rewrites it.
+	idsTrusted = 3
+)
+
+// entry is a packet that waits to be delivered.
+type entry struct {
+	record *record
+	chunk  *chunk
+	lane   *lane
+	time   int64
+	// These matter in the first sighting of a packet.
+	due    int64 // when it has waited long enough
+	key    uint64
+	older  uint32 // the entry before it in its bucket
+	seenBy uint32 // a bit for each capture
+
+	after time.Duration // the first sighting, once that is delivered
+	// next is the distance to the packet's next sighting, or 0.
+	next   uint32
+	repeat bool
+	// early says that it was seen before its sender's sighting, by the clocks' error.
+	early bool
+}
+
+// fold puts the packets of all files in order, and finds those that are one.
+type fold struct {
+	plan   *Plan
+	routes routeTable
+	losses losses
+
+	// ring holds the entries from head up to tail. Both count on past its length.
+	ring       []entry
+	head, tail uint32
+	held       int
+	newest     [buckets]uint32
+	now        int64
+}
+
+func (f *fold) at(n uint32) *entry    { return &f.ring[n&uint32(len(f.ring)-1)] }
+func (f *fold) waiting(n uint32) bool { return n-f.head < f.tail-f.head }
+
+func (f *fold) grow() {
+	ring := make([]entry, max(2*len(f.ring), 1024))
+	for n := f.head; n != f.tail; n++ {
+		ring[n&uint32(len(ring)-1)] = *f.at(n)
+	}
+	f.ring = ring
+}
+
+// add takes the next record in order of time.
+func (f *fold) add(r *record, c *chunk) {
+	if int(f.tail-f.head) == len(f.ring) {
+		f.grow()
+	}
+	n, l := f.tail, r.lane
+	e := f.at(n)
+	*e = entry{record: r, chunk: c, lane: l, time: r.order, due: math.MinInt64}
+	f.tail++
+	f.now = r.order
+	f.held += len(r.packet.Data) + heldOverhead
+	if r.packet.Dropped > 0 || r.kind == illegible {
+		f.losses.doubt(int(r.packet.Interface), r.order)
+	}
+	if l == nil {
+		return
+	}
+	if l.route == nil {
+		f.routes.attach(l)
+	}
+	e.seenBy = 1 << l.file
+	if f.plan.alone || r.kind == illegible {
+		return
+	}
+	again := l.end == capture.Receiver && l.remember(r)
+	bucket := &f.newest[r.key%buckets]
+	if link := f.findFirst(bucket, e); link != nil {
+		f.addSighting(link, n)
+		return
+	}
+	e.key, e.older, *bucket = r.key, *bucket, n
+	e.due = e.time + int64(lookAhead)
+	if l.stream.kind == capture.UDP && l.end == capture.Receiver && l.from != nowhere && !again {
+		f.losses.unsent = append(f.losses.unsent, n)
+	}
+}
+
+// findFirst returns the link that leads to the first sighting of e's packet, or nil.
+// Among several that are alike, the IPv4 id decides, and then the usual delay.
+func (f *fold) findFirst(link *uint32, e *entry) (best *uint32) {
+	r, l := e.record, e.lane
+	least := time.Duration(math.MaxInt64)
+	for scanned := 0; scanned < maxScan && f.waiting(*link); scanned++ {
+		first := f.at(*link)
+		if first.key == r.key && first.seenBy&e.seenBy == 0 && mayBeOne(first, e) {
+			misfit := (time.Duration(e.time-first.time) - f.plan.members[l.file].transit[first.lane.file].usual).Abs()
+			if first.record.id != r.id {
+				misfit += 2 * lookAhead
+			}
+			if first.lane.route != l.route {
+				misfit += 4 * lookAhead
+			}
+			if misfit < least {
+				best, least = link, misfit
+			}
+		}
+		link = &first.older
+	}
+	return best
+}
+
+func mayBeOne(first, e *entry) bool {
+	a, b := first.lane, e.lane
+	sameID := first.record.id == e.record.id
+	switch {
+	case !first.record.body.mayEqual(e.record.body):
+		return false
+	case !sameID && b.idsKept >= idsTrusted:
+		return false
+	case position(b.end) < position(a.end) && !(sameID && e.record.id != 0) && e.time-first.time > int64(clockSlack):
+		return false
+	case a.currentRoute() == b.currentRoute():
+		return true
+	case differ(a.from, b.from) || differ(a.to, b.to):
+		return false
+	}
+	// Sequence numbers and ids are evidence enough for a translation. Bytes are not.
+	return a.stream.kind == capture.TCP || sameID && e.record.id != 0 ||
+		a.route.seenBy&b.route.seenBy == 0 && a.stream.Dst.Port == b.stream.Dst.Port
+}
+
+func differ(a, b int) bool { return a != b && a != nowhere && b != nowhere }
+
+// position orders the ends along a packet's way.
+func position(end capture.End) int {
+	return [...]int{capture.Sender: 0, capture.Between: 1, capture.Receiver: 2}[end]
+}
+
+// addSighting makes entry n a repeat of the one that link leads to.
+func (f *fold) addSighting(link *uint32, n uint32) {
+	last := *link
+	first, e := f.at(last), f.at(n)
+	e.repeat = true
+	first.seenBy |= e.seenBy
+	if l := e.lane; first.record.id != e.record.id {
+		l.idsKept = 0
+	} else if l.idsKept < idsTrusted && e.record.id != 0 {
+		l.idsKept++
+	}
+	arrived := first.lane.end == capture.Receiver || e.lane.end == capture.Receiver
+	for sighting := first; sighting.next != 0; {
+		last += sighting.next
+		sighting = f.at(last)
+		arrived = arrived || sighting.lane.end == capture.Receiver
+	}
+	f.at(last).next = n - last
+	if position(e.lane.end) < position(first.lane.end) {
+		// Nothing arrives before it leaves, so the two change places.
+		first.record, e.record = e.record, first.record
+		first.chunk, e.chunk = e.chunk, first.chunk
+		first.lane, e.lane = e.lane, first.lane
+		e.early = true
+	}
+	from, to := first.lane, e.lane
+	if from.route != to.route && from.currentRoute() != to.currentRoute() {
+		join(from.route, to.route)
+	}
+	if to.end == capture.Receiver {
+		from.to, from.arrived = to.file, max(from.arrived, first.time)
+	}
+	if from.end != capture.Sender {
+		return
+	}
+	if to.from != from.file {
+		to.from = from.file
+	}
+	switch {
+	case !arrived:
+	case f.plan.places.onTheWay:
+		first.due = e.time + int64(clockSlack)
+	default:
+		first.due, *link = math.MinInt64, first.older
+	}
+}
+
+// settled reports whether the oldest entry has nothing more to wait for.
+func (f *fold) settled() bool {
+	e := f.at(f.head)
+	return f.now >= e.due || f.held > maxHeld || e.lane.arrived > e.time+int64(overtaken)
+}
+
+// take removes the oldest entry, and describes it in j.
+func (f *fold) take(j *capture.Journey) *entry {
+	n := f.head
+	e := f.at(n)
+	l := e.lane
+	*j = capture.Journey{Sightings: j.Sightings[:0], Repeat: e.repeat || e.record.kind == copied}
+	if l != nil {
+		if r := l.currentRoute(); r.flow != l.stream.Flow {
+			j.Flow = &r.flow
+		}
+		if !l.route.told {
+			l.route.told = true
+		}
+		if e.repeat {
+			j.Sightings = append(j.Sightings, capture.Sighting{Vantage: l.file, End: l.end, After: e.after})
+		} else {
+			f.describe(j, n)
+		}
+	}
+	f.auditUpTo(n)
+	f.head++
+	f.held -= len(e.record.packet.Data) + heldOverhead
+	return e
+}
+
+// describe lists the sightings of a packet, and leaves each its time since the first.
+func (f *fold) describe(j *capture.Journey, n uint32) {
+	first := f.at(n)
+	var after time.Duration
+	for e := first; ; e = f.at(n) {
+		if !e.early {
+			after = time.Duration(e.time - first.time)
+		}
+		j.Sightings = append(j.Sightings, capture.Sighting{Vantage: e.lane.file, End: e.lane.end, After: after})
+		e.after = after
+		if e.next == 0 {
+			break
+		}
+		n += e.next
+	}
+	if l := first.lane; l.to != nowhere && first.seenBy&(1<<l.to) == 0 && f.isLost(first) {
+		j.Lost, j.LostAt = true, l.to
+	}
+}
