@@ -61,6 +61,7 @@ func compare(a, b *Sample) *pair {
 	if !p.confirm() {
 		return nil
 	}
+	p.breakTies()
 	p.sameView = p.isSameView()
 	p.fit = fitClocks(p, candidates)
 	return p
@@ -186,6 +187,42 @@ func (p *pair) cluster(candidates []match) {
 
 func sortByTime(matches []match) {
 	slices.SortStableFunc(matches, func(x, y match) int { return cmp.Compare(x.a.time, y.a.time) })
+}
+
+// breakTies drops the matches of a repeated message with its other repeats, which would
+// pass for very quick or very slow packets. Each link's unmistakable matches show
+// which offset is right.
+func (p *pair) breakTies() {
+	usual := map[link]int64{}
+	for _, m := range slices.Backward(p.matches) {
+		if m.only {
+			usual[m.link()] = m.offset()
+		}
+	}
+	// Answers that are all alike, such as refusals, go by their requests.
+	for _, l := range p.links {
+		if offset, known := usual[link{l.a.reverse(), l.b.reverse()}]; known {
+			if _, own := usual[l]; !own {
+				usual[l] = offset
+			}
+		}
+	}
+	misfits := map[match]int64{}
+	least := map[*sampled]int64{}
+	for _, m := range p.matches {
+		if m.only {
+			usual[m.link()] = m.offset()
+		} else if offset, known := usual[m.link()]; known {
+			misfit := max(m.offset()-offset, offset-m.offset())
+			misfits[m] = misfit
+			for _, packet := range [...]*sampled{m.a, m.b} {
+				if other, seen := least[packet]; !seen || misfit < other {
+					least[packet] = misfit
+				}
+			}
+		}
+	}
+	p.matches = slices.DeleteFunc(p.matches, func(m match) bool { return misfits[m] > min(least[m.a], least[m.b]) })
 }
 
 // confirm drops the links that are coincidences, and reports whether the rest show
@@ -318,6 +355,14 @@ func (p *pair) isSameView() bool {
 	}
 	slices.Sort(offsets)
 	if len(offsets) == 0 || quantile(offsets, 0.9)-quantile(offsets, 0.1) > int64(sameTap) {
+		return false
+	}
+	// A download is most of the packets, so the few that answer it count apart.
+	usual, agrees := quantile(offsets, 0.5), map[link]bool{}
+	for _, m := range p.matches {
+		agrees[m.link()] = agrees[m.link()] || time.Duration(m.offset()-usual).Abs() <= sameTap
+	}
+	if slices.ContainsFunc(p.links, func(l link) bool { return !agrees[l] }) {
 		return false
 	}
 	within := func(s, other *Sample, during func(int64) bool) bool {
