@@ -62,6 +62,9 @@ func (s *Session) reportNoReply(p *pin) {
 	case p.way.arrived && s.Env.Past(p.due()) && s.line.watched(s.client, p.way.arrives):
 		why, text = clientSilent, client+" received a PIN and sent no PON within 2 s"
 	}
+	if lost := missCauses[why].Lost; lost != "" && s.dropped != nil && !s.start.TCP {
+		s.forgotten = lost
+	}
 	p.reported = true
 	p.why = why
 	s.raiseMiss(report.KeepaliveNoReply, why, p.at, text)

@@ -32,6 +32,8 @@ type membership struct {
 	unprobed   *capture.Moment
 	goodbye    *capture.Moment // a DNT that waits for its ACK
 	goodbyeWay passage
+	// forgotten names what the line lost, if that keeps the server from knowing the client.
+	forgotten string
 	// perhapsGone says that a DNT or a refusal may be outside the capture. It
 	// lasts until a message shows that the client is still there.
 	perhapsGone   bool
@@ -58,6 +60,11 @@ func (s *Session) clientSpeaks(command opencity.Command, at capture.Moment) (pre
 		if s.state != joined || s.counts[opencity.CNT] == 1 {
 			s.state = connecting
 		}
+		if !s.way.lost {
+			s.forgotten = ""
+		} else if s.counts[opencity.CNT] == 1 {
+			s.forgotten = "CNT"
+		}
 		return false
 	case s.state == fresh && s.early == nil && !s.Has(report.ProtocolBeforeConnect):
 		s.early, s.earlyCommand = new(at), command
@@ -74,6 +81,7 @@ func (s *Session) clientSpeaks(command opencity.Command, at capture.Moment) (pre
 // serverSpeaks takes any frame from the server but NCK.
 func (s *Session) serverSpeaks(f *opencity.Frame, at capture.Moment) {
 	s.served = true
+	s.forgotten = ""
 	if s.counts[opencity.CNT] == 0 && !s.start.TCP && (s.state == fresh || s.Has(report.ProtocolBeforeConnect)) {
 		// An NCK before this turned down a command, not the client.
 		s.Retract(report.ProtocolBeforeConnect, 0)
@@ -167,10 +175,15 @@ func (s *Session) expireGoodbye() {
 	if !s.Env.Past(s.goodbyeDeadline()) {
 		return
 	}
-	if s.goodbyeWay.lost || s.goodbyeWay.underway {
+	switch {
+	case s.goodbyeWay.lost || s.goodbyeWay.underway:
 		s.Raise(report.DisconnectUnanswered, byLine, *s.goodbye, "The DNT of %s had not reached the server after 2 s, and so had no ACK", s.name(s.client))
 		s.Advise(report.DisconnectUnanswered, byLine, lineAdvice)
-	} else {
+	case s.forgotten != "":
+		s.Raise(report.DisconnectUnanswered, byLine, *s.goodbye, "The DNT of %s had no ACK, because the server did not count it as joined after a %s was lost on the way",
+			s.name(s.client), s.forgotten)
+		s.Advise(report.DisconnectUnanswered, byLine, lineAdvice)
+	default:
 		s.Raise(report.DisconnectUnanswered, 0, *s.goodbye, "The server did not acknowledge the DNT of %s within 2 s", s.name(s.client))
 	}
 	s.goodbye = nil
