@@ -76,7 +76,7 @@ func (h *Host) WantsMessages() bool { return h.engine.options.OnMessage != nil }
 
 // Emit passes on a message. It must not be called unless WantsMessages.
 func (h *Host) Emit(message Message) {
-	message.Journey = h.Journey(message.At)
+	message.Journey = h.engine.merge.recall.journey(message.At.Packet)
 	h.engine.message = message
 	h.engine.options.OnMessage(&h.engine.message)
 }

@@ -17,6 +17,7 @@ type merge struct {
 	journey  *capture.Journey // of the packet in hand
 	running  uint32           // a bit for each capture that has not ended
 	nextEnd  int64
+	recall   recall // only if messages are wanted
 }
 
 type vantage struct {
@@ -51,6 +52,9 @@ func (e *Engine) enterMerged(packet *capture.Packet) {
 	m := &e.merge
 	e.endCapturesBefore(packet.Time)
 	m.journey = packet.Journey
+	if e.options.OnMessage != nil {
+		m.recall.add(packet)
+	}
 	if packet.Dropped > 0 && m.journey != nil && len(m.journey.Sightings) > 0 {
 		m.vantages[m.journey.Sightings[0].Vantage].drops++
 	}
