@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -28,15 +29,20 @@ func analyzeCommand() *cobra.Command {
 		Use:   "analyze FILE...",
 		Short: "Report what happened and what went wrong",
 		Long: `Report each capture's sessions, what went wrong in them and because of whom.
-Files may be pcap or pcapng, plain or compressed with gzip, zstd or lz4.`,
+Files may be pcap or pcapng, plain or compressed with gzip, zstd or lz4.
+
+--merge makes one account of several machines' captures of the same traffic,
+with the exact loss between them. It works out whose each file is and how far
+its clock is off.`,
 		Example: `  playtap analyze match.pcap
   playtap analyze -T json match.pcap | jq '.sessions[].stalls'
   playtap analyze -T html match.pcap > report.html
   playtap analyze --fail-on warning nightly/*.pcapng
+  playtap analyze --merge gus.pcap hana.pcap ivo.pcap
   playtap analyze --join ring_*.pcapng`,
 		RunE: func(command *cobra.Command, args []string) error { return flags.run(command, args) },
 	}
-	flags.register(command)
+	flags.registerMerge(command)
 	formatFlag(command, &flags.format, "text", "json", "html")
 	choiceFlag(command, &flags.failOn, "fail-on", "", "exit 1 on a finding of this severity or worse", "note", "warning", "error")
 	command.Flags().BoolVar(&flags.all, "all", false, "leave out no session, finding, row or name")
@@ -54,10 +60,19 @@ func (f *analyzeFlags) run(command *cobra.Command, args []string) error {
 		}
 	}
 	var status exitStatus
+	var likeness input.Likeness
 	printed := false
 	for _, in := range inputs {
 		output := f.newOutput()
-		result, err := in.Analyze(command.Context(), input.Pass{Options: output.options})
+		pass := input.Pass{Options: output.options}
+		if len(inputs) > 1 {
+			pass.AfterBatch = likeness.Watch(in)
+		}
+		var result *report.Report
+		err := f.use(command.Context(), in, func(ctx context.Context, from input.Capture) (err error) {
+			result, err = from.Analyze(ctx, pass)
+			return err
+		})
 		output.stop()
 		if errors.Is(err, input.ErrInterrupted) {
 			return err
@@ -76,6 +91,7 @@ func (f *analyzeFlags) run(command *cobra.Command, args []string) error {
 			status = max(status, checkFailed)
 		}
 	}
+	likeness.Suggest()
 	if status != 0 {
 		return status
 	}
@@ -86,7 +102,7 @@ func (f *analyzeFlags) run(command *cobra.Command, args []string) error {
 func checkPage(command *cobra.Command, captures int, toTerminal bool) error {
 	switch {
 	case captures > 1:
-		return usageError(command, "-T html writes a page for one capture, and got %d (--join makes one of rotated files)", captures)
+		return usageError(command, "-T html writes a page for one capture, and got %d (%s)", captures, waysToCombine(command))
 	case toTerminal:
 		return errors.New("-T html writes a web page; redirect it to a file by adding '> report.html'")
 	}

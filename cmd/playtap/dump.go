@@ -28,16 +28,18 @@ type dumpFlags struct {
 func dumpCommand() *cobra.Command {
 	var flags dumpFlags
 	command := &cobra.Command{
-		Use:   "dump FILE",
+		Use:   "dump FILE | --merge FILE...",
 		Short: "Print one line per message",
 		Long: `Print each game message: packet number, seconds since the first packet, source,
 destination, name and main fields. From a pipe, messages print as they arrive.
+With --merge, each line also says which captures saw the message, or that it
+was lost on the way.
 
 Filters have Wireshark's syntax, and 'playtap fields' lists what they can name.`,
 		Example: dumpExamples,
 		RunE:    func(command *cobra.Command, args []string) error { return flags.run(command, args) },
 	}
-	flags.register(command)
+	flags.registerMerge(command)
 	formatFlag(command, &flags.format, "text", "ndjson", "fields")
 	command.Flags().StringVarP(&flags.filter, "display-filter", "Y", "", "print only the messages that match `FILTER`")
 	command.Flags().StringArrayVarP(&flags.fields, "field", "e", nil, "add `FIELD` as a column of -T fields")
@@ -75,9 +77,9 @@ func (f *dumpFlags) run(command *cobra.Command, args []string) error {
 		return err
 	}
 	if d.needsFindings {
-		return in.Reread(command.Context(), d.dump)
+		return f.reread(command.Context(), in, d.dump)
 	}
-	return d.dump(command.Context(), in)
+	return f.use(command.Context(), in, d.dump)
 }
 
 func (f *dumpFlags) chooseFormat(command *cobra.Command, d *dumper) error {

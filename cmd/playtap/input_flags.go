@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -10,13 +11,20 @@ import (
 
 // inputFlags are the ways to name captures.
 type inputFlags struct {
-	read []string
-	join bool
+	read  []string
+	join  bool
+	merge bool
 }
 
 func (f *inputFlags) register(command *cobra.Command) {
 	f.registerRead(command)
 	command.Flags().BoolVar(&f.join, "join", false, "treat the files as one capture that was rotated")
+}
+
+// registerMerge is register for a command that gets its capture from use or reread.
+func (f *inputFlags) registerMerge(command *cobra.Command) {
+	f.register(command)
+	command.Flags().BoolVar(&f.merge, "merge", false, "treat the files as several machines' captures of the same traffic")
 }
 
 func (f *inputFlags) registerRead(command *cobra.Command) {
@@ -34,9 +42,11 @@ func (f *inputFlags) all(command *cobra.Command, args []string) ([]input.Files, 
 		return nil, usageError(command, "a file name is empty")
 	case slices.Contains(paths[stdinAt+1:], input.Stdin):
 		return nil, usageError(command, "standard input can be read only once")
+	case f.join && f.merge:
+		return nil, usageError(command, "give --join or --merge, not both; 'playtap cut --join' makes one file of a rotated capture")
 	case f.join && len(paths) > 1 && stdinAt >= 0:
 		return nil, usageError(command, "--join needs files, not standard input")
-	case f.join:
+	case f.join || f.merge:
 		return []input.Files{paths}, nil
 	}
 	var inputs []input.Files
@@ -52,7 +62,31 @@ func (f *inputFlags) one(command *cobra.Command, args []string) (input.Files, er
 		return nil, err
 	}
 	if len(inputs) > 1 {
-		return nil, usageError(command, "%s reads one capture, and got %d (--join makes one of rotated files)", command.Name(), len(inputs))
+		return nil, usageError(command, "%s reads one capture, and got %d (%s)", command.Name(), len(inputs), waysToCombine(command))
 	}
 	return inputs[0], nil
+}
+
+func waysToCombine(command *cobra.Command) string {
+	ways := "--join makes one of rotated files"
+	if command.Flags().Lookup("merge") != nil {
+		ways += ", and --merge of several machines' captures"
+	}
+	return ways
+}
+
+// use calls job with the capture that the files make, ready for one pass.
+func (f *inputFlags) use(ctx context.Context, in input.Files, job input.Job) error {
+	if f.merge {
+		return in.Merge(ctx, job)
+	}
+	return job(ctx, in)
+}
+
+// reread is use for a job that makes several passes.
+func (f *inputFlags) reread(ctx context.Context, in input.Files, job input.Job) error {
+	if f.merge {
+		return in.Merge(ctx, job)
+	}
+	return in.Reread(ctx, job)
 }

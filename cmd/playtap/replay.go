@@ -146,7 +146,7 @@ func (f *replayFlags) conclude(totals text.Totals, style text.Style) error {
 }
 
 func (f *replayFlags) replay(ctx context.Context, options replay.Options, in input.Files) (result *replay.Result, err error) {
-	opened, err := in.OpenUnless(ctx.Done())
+	opened, err := input.OpenUnless(ctx.Done(), in)
 	if err != nil {
 		return nil, err
 	}

@@ -31,7 +31,7 @@ type viewFlags struct {
 func viewCommand() *cobra.Command {
 	flags := viewFlags{historyMB: defaultHistoryMB}
 	command := &cobra.Command{
-		Use:   "view FILE | -i IFACE",
+		Use:   "view FILE | --merge FILE... | -i IFACE",
 		Short: "Explore a capture or a live interface in the terminal",
 		Long: `Explore a capture or a live interface: findings, messages with their fields and
 bytes, a timeline with a lane for each player, and each session's loss and maps.
@@ -39,7 +39,7 @@ Press ? for the keys, and q to quit.`,
 		Example: viewExamples,
 		RunE:    func(command *cobra.Command, args []string) error { return flags.run(command, args) },
 	}
-	flags.register(command)
+	flags.registerMerge(command)
 	flags.live.register(command)
 	command.Flags().StringVarP(&flags.filter, "display-filter", "Y", "", "start with the messages that match `FILTER`")
 	command.Flags().Var(&flags.historyMB, "history", "with -i, keep the last `MB` million bytes of messages")
@@ -63,16 +63,25 @@ func (f *viewFlags) run(command *cobra.Command, args []string) error {
 
 	// The input opens first, so that its errors are printed on the ordinary screen.
 	options := viewer.Options{Filter: f.filter, CheckOutput: func(path string) error { return checkOutput(path, in) }}
-	var release func()
 	if in == nil {
-		release, err = f.openLive(ctx, command, &options)
-	} else {
-		release, err = openForViewing(ctx, in, &options)
+		release, err := f.openLive(ctx, command, &options)
+		if err != nil {
+			return err
+		}
+		defer release()
+		return f.show(ctx, options)
 	}
-	if err != nil {
-		return err
-	}
-	defer release()
+	return f.use(ctx, in, func(ctx context.Context, from input.Capture) error {
+		release, err := openForViewing(ctx, in, from, &options)
+		if err != nil {
+			return err
+		}
+		defer release()
+		return f.show(ctx, options)
+	})
+}
+
+func (f *viewFlags) show(ctx context.Context, options viewer.Options) error {
 	screen, err := viewer.OpenTerminal()
 	if err != nil {
 		return f.explainNoTerminal(err)
@@ -86,6 +95,8 @@ func (f *viewFlags) input(command *cobra.Command, args []string) (input.Files, e
 	switch {
 	case f.live.device == "" && !files:
 		return nil, usageError(command, "name a capture file, or an interface with -i")
+	case f.live.device != "" && f.merge:
+		return nil, usageError(command, "--merge takes files, not -i; save a capture on each machine with 'playtap sniff -w'")
 	case f.live.device != "" && (files || f.join):
 		return nil, usageError(command, "view takes a file or -i, not both")
 	case f.live.device != "":
@@ -116,8 +127,8 @@ func (f *viewFlags) openLive(ctx context.Context, command *cobra.Command, option
 	return live.Close, nil
 }
 
-func openForViewing(ctx context.Context, in input.Files, options *viewer.Options) (release func(), err error) {
-	opened, err := in.OpenUnless(ctx.Done())
+func openForViewing(ctx context.Context, in input.Files, from input.Capture, options *viewer.Options) (release func(), err error) {
+	opened, err := input.OpenUnless(ctx.Done(), from)
 	if err != nil {
 		return nil, err
 	}
@@ -128,10 +139,10 @@ func openForViewing(ctx context.Context, in input.Files, options *viewer.Options
 	options.Each = func(ctx context.Context, visit func(*capture.Batch) error) error {
 		return capture.Each(ctx, opened, visit)
 	}
-	if opened.Size < 0 {
+	if opened.Path == "" {
 		return opened.Close, nil
 	}
-	file, err := os.Open(in[0])
+	file, err := os.Open(opened.Path)
 	if err != nil {
 		opened.Close()
 		return nil, err

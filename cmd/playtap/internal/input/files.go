@@ -60,7 +60,8 @@ func isPipe(path string) bool {
 // Source is an open capture.
 type Source struct {
 	capture.Source
-	Size  int64 // that packet offsets lead up to, or -1
+	Size  int64  // that packet offsets lead up to, or -1
+	Path  string // of the file that has each packet at its offset, if there is one
 	Close func()
 }
 
@@ -84,21 +85,26 @@ func (in Files) Open() (Source, error) {
 	opened := Source{Source: file, Size: -1, Close: func() { file.Close() }}
 	info, err := os.Stat(in[0])
 	if err == nil && info.Mode().IsRegular() && !file.Compressed() {
-		opened.Size = info.Size()
+		opened.Size, opened.Path = info.Size(), in[0]
 	}
 	return opened, nil
 }
 
 func (in Files) openJoined() (Source, error) {
 	joined, err := capture.Join(in...)
-	if several, ok := err.(interface{ Unwrap() []error }); ok {
-		return Source{}, fmt.Errorf("none of the %d files can be read: %w", len(in), several.Unwrap()[0])
-	}
 	if err != nil {
-		return Source{}, err
+		return Source{}, in.explainFailure(err)
 	}
 	joined.OnOverlap = warnOfOverlap
 	return stream(joined), nil
+}
+
+// explainFailure makes one line of an error for each file.
+func (in Files) explainFailure(err error) error {
+	if several, ok := err.(interface{ Unwrap() []error }); ok && len(in) > 1 {
+		return fmt.Errorf("none of the %d files can be read: %w", len(in), several.Unwrap()[0])
+	}
+	return err
 }
 
 func (in Files) openStdin() (Source, error) {
@@ -113,7 +119,7 @@ func (in Files) openStdin() (Source, error) {
 }
 
 // OpenUnless is Open that an interrupt can end: a pipe may never send its header.
-func (in Files) OpenUnless(interrupt <-chan struct{}) (Source, error) {
+func OpenUnless(interrupt <-chan struct{}, in Capture) (Source, error) {
 	var opened Source
 	done := make(chan error, 1)
 	go func() {
@@ -133,6 +139,6 @@ var overlapWarning sync.Once // some commands read their input several times
 
 func warnOfOverlap(earlier, later string) {
 	overlapWarning.Do(func() {
-		console.Warn("%s starts before %s ends, so they are not parts of one rotated capture; combine them with mergecap", later, earlier)
+		console.Warn("%s starts before %s ends, so they are not parts of one rotated capture; if different machines took them, use --merge instead of --join", later, earlier)
 	})
 }

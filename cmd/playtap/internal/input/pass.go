@@ -24,17 +24,20 @@ type Pass struct {
 	NoWarnings bool // another pass gives them
 }
 
-// Capture is what passes are made over: [Files], or the copy of a pipe.
+// Capture is what passes are made over: [Files], the copy of a pipe, or a merge.
 type Capture interface {
 	Open() (Source, error)
 	Analyze(context.Context, Pass) (*report.Report, error)
 	Rereadable() bool
 }
 
+// Job is a command's work on a capture.
+type Job func(context.Context, Capture) error
+
 // Analyze reads the capture. An interrupt is the normal end of a pipe, which may
 // never end otherwise, and a failure for a file.
 func (in Files) Analyze(ctx context.Context, p Pass) (*report.Report, error) {
-	opened, err := in.OpenUnless(ctx.Done())
+	opened, err := OpenUnless(ctx.Done(), in)
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +47,7 @@ func (in Files) Analyze(ctx context.Context, p Pass) (*report.Report, error) {
 func (in Files) analyzeSource(ctx context.Context, opened Source, p Pass, endless bool) (*report.Report, error) {
 	defer opened.Close()
 	analyzer := dissector.NewAnalyzer(p.Options)
-	bar := newProgress(opened.Size, p.NoProgress)
+	bar := newProgress("reading", opened.Size, p.NoProgress)
 	err := capture.Each(ctx, opened, func(batch *capture.Batch) error {
 		if batch.Vantages != nil {
 			p.beginMerge(batch.Vantages)
@@ -97,7 +100,7 @@ func (in Files) warnOfDamage(damage *capture.Damage) {
 // output does not show findings.
 func WarnOfCapture(result *report.Report) {
 	for _, finding := range result.Findings {
-		warned := finding.Code == report.CaptureDamaged || finding.Code == report.CaptureUnmerged
+		warned := finding.Code == report.CaptureDamaged || finding.Code == report.CaptureUnmerged && result.Captures != nil
 		if finding.Severity >= report.Warning && !warned {
 			console.Warn("%s: %s", result.File, finding.Text)
 		}

@@ -13,7 +13,7 @@ import (
 
 // Reread calls job with the capture in a form that allows several passes. A pipe
 // is first copied up to its end, or an interrupt.
-func (in Files) Reread(ctx context.Context, job func(context.Context, Capture) error) error {
+func (in Files) Reread(ctx context.Context, job Job) error {
 	if in.Rereadable() {
 		return job(ctx, in)
 	}

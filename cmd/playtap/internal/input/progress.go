@@ -2,6 +2,7 @@ package input
 
 import (
 	"os"
+	"sync"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -15,28 +16,32 @@ const progressDelay = 400 * time.Millisecond
 
 // progress is a bar on standard error. A nil one shows nothing.
 type progress struct {
+	lock    sync.Mutex // a merge reads its files side by side
+	doing   string
 	size    int64
 	read    int64
 	started time.Time
 	bar     *progressbar.ProgressBar
 }
 
-func newProgress(size int64, off bool) *progress {
+func newProgress(doing string, size int64, off bool) *progress {
 	if off || !console.IsTerminal(os.Stderr) {
 		return nil
 	}
-	return &progress{size: size, started: time.Now()}
+	return &progress{doing: doing, size: size, started: time.Now()}
 }
 
 func (p *progress) advance(batch *capture.Batch) {
 	if p == nil || len(batch.Packets) == 0 {
 		return
 	}
+	p.lock.Lock()
+	defer p.lock.Unlock()
 	first := &batch.Packets[0]
 	last := &batch.Packets[len(batch.Packets)-1]
 	p.read += last.Offset + int64(len(last.Data)) - first.Offset
 	if p.bar == nil && time.Since(p.started) > progressDelay {
-		p.bar = progressbar.NewOptions64(p.size, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription("reading"),
+		p.bar = progressbar.NewOptions64(p.size, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription(p.doing),
 			progressbar.OptionShowBytes(true), progressbar.OptionSetWidth(30), progressbar.OptionThrottle(100*time.Millisecond),
 			progressbar.OptionSetSpinnerChangeInterval(0))
 	}
