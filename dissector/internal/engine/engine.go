@@ -96,7 +96,7 @@ func (e *Engine) Add(batch *capture.Batch) {
 	for i := range batch.Packets {
 		e.add(&batch.Packets[i], &batch.Segments[i])
 	}
-	e.health.countBatch(batch)
+	e.health.countBatch(batch, e.merge.vantages != nil)
 	if batch.Idle != 0 && e.clock.Started {
 		e.endCapturesBefore(batch.Idle)
 		e.clock.Advance(e.clock.Now.Packet, batch.Idle)

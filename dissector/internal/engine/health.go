@@ -88,13 +88,17 @@ func (h *health) countDrops(n int64) {
 	}
 }
 
-func (h *health) countBatch(batch *capture.Batch) {
+func (h *health) countBatch(batch *capture.Batch, merged bool) {
 	h.countDrops(batch.Dropped)
-	if batch.Damage != nil {
-		h.Raise(report.CaptureDamaged, uint64(batch.Damage.Offset)^uint64(h.packets)<<32, h.clock.Now,
-			"Reading stopped after %s because %s", prose.Count(h.packets, "packet"), batch.Damage)
-		h.brokeOff = true
+	if batch.Damage == nil {
+		return
 	}
+	outcome := "Reading stopped after " + prose.Count(h.packets, "packet")
+	if merged && batch.Damage.File != "" {
+		outcome = "One capture ends early"
+	}
+	h.Raise(report.CaptureDamaged, uint64(batch.Damage.Offset)^uint64(h.packets)<<32, h.clock.Now, "%s because %s", outcome, batch.Damage)
+	h.brokeOff = true
 }
 
 // resume precedes each batch. The next of several joined files carries on after
