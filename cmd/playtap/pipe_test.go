@@ -8,10 +8,12 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"playtap/capture"
 	"playtap/internal/capturetest"
 )
 
@@ -78,4 +80,18 @@ func TestInterruptIsTheNormalEndOfAPipe(t *testing.T) {
 	if err := command.Wait(); err != nil {
 		t.Error(err)
 	}
+}
+
+func TestInterruptEndsThePipesOfAMergeAndNotTheJob(t *testing.T) {
+	const match = recordings + "/matches/downlink3/"
+	packets := capturetest.Load(t, match+"hana.pcap.gz")
+	// More than a pipe holds is written, so playtap has begun to read when Write returns.
+	padding := packets[len(packets)-1]
+	padding.Data = make([]byte, 1500)
+	packets = append(packets, slices.Repeat([]capture.Packet{padding}, 2000)...)
+	p := startPlaytap(t, "analyze", "--merge", match+"gus.pcap.gz", "-")
+	if _, err := p.in.Write(capturetest.PcapFile(packets[0].Link, packets)); err != nil {
+		t.Fatal(err)
+	}
+	p.interrupt().ends(0, `standard input +Hana`)
 }

@@ -54,7 +54,7 @@ func isPipe(path string) bool {
 		return true
 	}
 	info, err := os.Stat(path)
-	return err == nil && !info.Mode().IsRegular()
+	return err == nil && !info.Mode().IsRegular() && !info.IsDir()
 }
 
 // Source is an open capture.
