@@ -84,7 +84,8 @@ func (f *fold) isLost(e *entry) bool {
 	receiver := &f.plan.members[l.to]
 	transit := receiver.transit[l.file]
 	earliest, latest := e.time+int64(transit.quick), e.time+int64(transit.slow)
-	if earliest < receiver.first || latest > receiver.last || receiver.dropsUntil != 0 && earliest <= receiver.dropsUntil {
+	stillOnItsWay := latest > receiver.last
+	if earliest < receiver.first || stillOnItsWay || receiver.dropsUntil != 0 && earliest <= receiver.dropsUntil {
 		return false
 	}
 	if f.now < e.time+int64(overtaken) {

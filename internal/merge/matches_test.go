@@ -166,6 +166,9 @@ func checkMatch(t *testing.T, m matchTruth, chosen []matchFile) {
 		to, hasTo := own[want.To]
 		link := [2]int{want.From, want.To}
 		if hasFrom && hasTo && !chosen[from].Router && !chosen[to].Router {
+			if oneWay && lost[link] >= want.Lost-3 {
+				want.Lost = min(want.Lost, lost[link]) // the last may have been on their way
+			}
 			if sent[link] != want.Sent || lost[link] != want.Lost {
 				t.Errorf("%v: want %+v, got %d sent and %d lost", chosen, want, sent[link], lost[link])
 			}

@@ -64,6 +64,7 @@ type places struct {
 type edge struct {
 	*pair
 	fileA, fileB int
+	setsClock    bool
 }
 
 func findPlaces(edges []edge, samples map[int]*Sample) *places {

@@ -63,7 +63,9 @@ func Survey(ctx context.Context, files []File) (*Plan, error) {
 	}
 	s.leaveOutTwins()
 	s.leaveOutSteps()
-	s.setClocks(s.chooseGroup())
+	merged := s.setClocks(s.chooseGroup())
+	s.describeMembers(merged)
+	s.places = findPlaces(s.edges, merged)
 	return s.Plan, nil
 }
 
@@ -265,53 +267,4 @@ func (s *survey) chooseGroup() (first int) {
 		}
 	}
 	return first
-}
-
-// setClocks spreads the first file's clock along the surest pairs.
-func (s *survey) setClocks(first int) {
-	slices.SortStableFunc(s.edges, func(x, y edge) int {
-		switch {
-		case x.bothWays == y.bothWays:
-			return int(max(-1, min(x.doubt-y.doubt, 1)))
-		case x.bothWays:
-			return -1
-		}
-		return 1
-	})
-	set := map[int]*Sample{first: s.samples[first]}
-	for {
-		i := slices.IndexFunc(s.edges, func(e edge) bool { return (set[e.fileA] == nil) != (set[e.fileB] == nil) })
-		if i < 0 {
-			break
-		}
-		e := s.edges[i]
-		file, known, clock := e.fileA, e.fileB, e.clock
-		if set[file] != nil {
-			file, known, clock = known, file, clock.inverse()
-		}
-		s.members[file].clock, set[file] = clock.then(s.members[known].clock), s.samples[file]
-	}
-	for file, sample := range set {
-		m, v := &s.members[file], &s.vantages[file]
-		m.first, m.last = m.clock.at(sample.first), m.clock.at(max(sample.last, sample.idle))
-		if sample.idle > sample.last {
-			s.idle = max(s.idle, m.last)
-		}
-		if sample.dropsUntil != 0 {
-			m.dropsUntil = m.clock.at(sample.dropsUntil)
-		}
-		v.ClockAhead, v.Drift, v.Until = time.Duration(sample.first-m.first), m.clock.inverse().gain, m.last
-		for other := range m.transit {
-			m.transit[other] = unknownTransit
-		}
-	}
-	for _, e := range s.edges {
-		if e.bothWays {
-			s.members[e.fileA].transit[e.fileB], s.members[e.fileB].transit[e.fileA] = e.transit, e.transit
-		}
-	}
-	if slices.ContainsFunc(s.members, func(m member) bool { return m.last > s.idle }) {
-		s.idle = 0
-	}
-	s.places = findPlaces(s.edges, set)
 }
