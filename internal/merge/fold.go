@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -18,8 +19,6 @@ const (
 	buckets    = 1 << 15
 	// maxScan bounds the work for one packet among many that are alike.
 	maxScan = 128
-	// idsTrusted matches in a row with one IPv4 id show that nothing rewrites it.
-	idsTrusted = 3
 )
 
 // entry is a packet that waits to be delivered.
@@ -93,8 +92,8 @@ func (f *fold) add(r *record, c *chunk) {
 	}
 	again := l.end == capture.Receiver && l.remember(r)
 	bucket := &f.newest[r.key%buckets]
-	if link := f.findFirst(bucket, e); link != nil {
-		f.addSighting(link, n)
+	if link, choices := f.findFirst(bucket, e, again); link != nil {
+		f.addSighting(link, n, choices == 1 && !again)
 		return
 	}
 	e.key, e.older, *bucket = r.key, *bucket, n
@@ -105,36 +104,41 @@ func (f *fold) add(r *record, c *chunk) {
 }
 
 // findFirst returns the link that leads to the first sighting of e's packet, or nil.
-// Among several that are alike, the IPv4 id decides, and then the usual delay.
-func (f *fold) findFirst(link *uint32, e *entry) (best *uint32) {
+// Among several that are alike, the IPv4 id decides, and then the lane's last delay.
+func (f *fold) findFirst(link *uint32, e *entry, again bool) (best *uint32, choices int) {
 	r, l := e.record, e.lane
 	least := time.Duration(math.MaxInt64)
 	for scanned := 0; scanned < maxScan && f.waiting(*link); scanned++ {
 		first := f.at(*link)
-		if first.key == r.key && first.seenBy&e.seenBy == 0 && mayBeOne(first, e) {
-			misfit := (time.Duration(e.time-first.time) - f.plan.members[l.file].transit[first.lane.file].usual).Abs()
+		if first.key == r.key && first.seenBy&e.seenBy == 0 && f.mayBeOne(first, e) {
+			delay := time.Duration(e.time - first.time)
+			transit := &f.plan.members[l.file].transit[first.lane.file]
+			misfit := (delay - cmp.Or(l.delay, transit.usual)).Abs()
+			choices++
 			if first.record.id != r.id {
 				misfit += 2 * lookAhead
 			}
 			if first.lane.route != l.route {
 				misfit += 4 * lookAhead
 			}
-			if misfit < least {
+			// A duplicate must not stand in for an equal datagram that was lost long before.
+			duplicate := again && first.time < first.lane.arrived && delay > transit.widened().slow
+			if misfit < least && !duplicate {
 				best, least = link, misfit
 			}
 		}
 		link = &first.older
 	}
-	return best
+	return best, choices
 }
 
-func mayBeOne(first, e *entry) bool {
+func (f *fold) mayBeOne(first, e *entry) bool {
 	a, b := first.lane, e.lane
 	sameID := first.record.id == e.record.id
 	switch {
 	case !first.record.body.mayEqual(e.record.body):
 		return false
-	case !sameID && b.idsKept >= idsTrusted:
+	case !sameID && f.plan.members[a.file].sameIDs&e.seenBy != 0:
 		return false
 	case position(b.end) < position(a.end) && !(sameID && e.record.id != 0) && e.time-first.time > int64(clockSlack):
 		return false
@@ -155,16 +159,15 @@ func position(end capture.End) int {
 	return [...]int{capture.Sender: 0, capture.Between: 1, capture.Receiver: 2}[end]
 }
 
-// addSighting makes entry n a repeat of the one that link leads to.
-func (f *fold) addSighting(link *uint32, n uint32) {
+// addSighting makes entry n a repeat of the one that link leads to. It is sure if
+// no other was like it.
+func (f *fold) addSighting(link *uint32, n uint32, sure bool) {
 	last := *link
 	first, e := f.at(last), f.at(n)
 	e.repeat = true
 	first.seenBy |= e.seenBy
-	if l := e.lane; first.record.id != e.record.id {
-		l.idsKept = 0
-	} else if l.idsKept < idsTrusted && e.record.id != 0 {
-		l.idsKept++
+	if sure {
+		e.lane.delay = time.Duration(e.time - first.time)
 	}
 	arrived := first.lane.end == capture.Receiver || e.lane.end == capture.Receiver
 	for sighting := first; sighting.next != 0; {
@@ -185,7 +188,9 @@ func (f *fold) addSighting(link *uint32, n uint32) {
 		join(from.route, to.route)
 	}
 	if to.end == capture.Receiver {
-		from.to, from.arrived = to.file, max(from.arrived, first.time)
+		if from.to = to.file; sure {
+			from.arrived = max(from.arrived, first.time)
+		}
 	}
 	if from.end != capture.Sender {
 		return

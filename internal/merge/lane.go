@@ -1,6 +1,10 @@
 package merge
 
-import "playtap/capture"
+import (
+	"time"
+
+	"playtap/capture"
+)
 
 const (
 	// A capture's lanes are kept in laneSets sets of laneWays. One that was pushed out
@@ -26,10 +30,10 @@ type lane struct {
 	route    *route
 	file     int
 	end      capture.End
-	from, to int          // the captures at its ends, or nowhere
-	flow     capture.Flow // as those know it, by the survey
-	arrived  int64        // when the latest packet that has arrived was seen here
-	idsKept  uint8        // how many matches in a row had the same IPv4 id
+	from, to int           // the captures at its ends, or nowhere
+	flow     capture.Flow  // as those know it, by the survey
+	arrived  int64         // when the latest packet that has arrived was seen here
+	delay    time.Duration // since the first sighting, of its last repeat
 	next     uint8
 	recent   [laneMemory]uint32 // the last datagrams that arrived
 }

@@ -17,6 +17,12 @@ const (
 // unknownTransit is assumed between captures that share no round trip.
 var unknownTransit = transit{slow: 200 * time.Millisecond}
 
+// widened allows for the rarest delays, and for the clocks' error.
+func (t transit) widened() transit {
+	margin := t.slow - t.quick + 5*time.Millisecond
+	return transit{t.quick - margin, t.usual, t.slow + margin}
+}
+
 // losses knows when a capture cannot be trusted to hold what reached it.
 type losses struct {
 	doubts [capture.MaxVantages][]span // in order of time
@@ -70,7 +76,8 @@ func (f *fold) audit() {
 		return
 	}
 	sender := &f.plan.members[from]
-	if transit := sender.transit[e.lane.file]; e.time-int64(transit.slow) >= sender.first {
+	transit := sender.transit[e.lane.file].widened()
+	if e.time-int64(transit.slow) >= sender.first && e.time-int64(transit.quick) <= sender.last {
 		f.losses.doubt(from, e.time-int64(transit.usual))
 	}
 }

@@ -34,6 +34,7 @@ type pair struct {
 	lowest, highest int64
 
 	fit
+	sameIDs  bool // nothing between them rewrites IPv4 ids
 	sameView bool // both were captured at one place
 }
 
@@ -248,7 +249,7 @@ func (p *pair) confirm() bool {
 			t.idsVary = t.idsVary || m.a.id != t.firstID
 		}
 	}
-	var byID, byTCP, byPayload, contrary int
+	var byID, byTCP, byPayload, contrary, rewritten int
 	for _, l := range links {
 		t := tallies[l]
 		idsEqual := 2*t.equalIDs > t.matches
@@ -271,12 +272,15 @@ func (p *pair) confirm() bool {
 			p.links = append(p.links, l)
 			if proved {
 				byID += t.matches
+			} else if !idsEqual {
+				rewritten += t.matches
 			}
 		}
 	}
 	p.matches = slices.DeleteFunc(p.matches, func(m match) bool { return !tallies[m.link()].sound })
 	switch {
 	case byID >= minMatches:
+		p.sameIDs = rewritten < minMatches
 		return true
 	case contrary > len(p.matches):
 		return false

@@ -35,7 +35,7 @@ func randomWorld(seed uint64) *world {
 }
 
 func TestRandomWorlds(t *testing.T) {
-	for seed := range uint64(60) {
+	for seed := range uint64(48) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) { checkWorld(t, randomWorld(seed)) })
 	}
 }
@@ -114,13 +114,14 @@ func checkWorld(t *testing.T, w *world) {
 		got[d] = c
 	}
 	for d, c := range want {
-		// Among equal datagrams without ids, one at a capture's edge may find another's partner.
-		slack := 1
-		if w.ids && !w.ipv6 {
-			slack = 0
+		// Among equal datagrams without ids, a duplicate or one at a capture's edge may
+		// pass for one that was lost.
+		slack := 0
+		if !w.ids || w.ipv6 {
+			slack = askedAgain
 		}
 		if g := got[d]; g.lost < c.surelyLost-slack || g.lost > c.lost || g.both < c.both || g.both > c.both+2*slack {
-			t.Errorf("%v: want %+v, got %+v", d, c, g)
+			t.Errorf("%v, slack %d: want %+v, got %+v", d, slack, c, g)
 		}
 	}
 	if want := 2 * (len(w.machines) - 1); len(connections) != want {

@@ -34,7 +34,8 @@ type Plan struct {
 type member struct {
 	clock       line // from its own
 	first, last int64
-	dropsUntil  int64 // it missed packets at unknown moments before, if not 0
+	dropsUntil  int64  // it missed packets at unknown moments before, if not 0
+	sameIDs     uint32 // a bit for each file that sees the same IPv4 ids
 	transit     [capture.MaxVantages]transit
 }
 

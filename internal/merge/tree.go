@@ -58,6 +58,10 @@ func (s *survey) describeMembers(merged map[int]*Sample) {
 	}
 	for _, e := range s.edges {
 		a, b, t := &s.members[e.fileA], &s.members[e.fileB], e.transit
+		if e.sameIDs {
+			a.sameIDs |= 1 << e.fileB
+			b.sameIDs |= 1 << e.fileA
+		}
 		if !e.bothWays {
 			if e.setsClock {
 				continue

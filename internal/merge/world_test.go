@@ -15,10 +15,11 @@ import (
 )
 
 const (
-	epoch    = int64(1_700_000_000 * time.Second)
-	basePort = 5000 // each machine has the next
-	tcpPort  = 4999
-	tick     = 33 * time.Millisecond
+	epoch      = int64(1_700_000_000 * time.Second)
+	basePort   = 5000 // each machine has the next
+	tcpPort    = 4999
+	askedAgain = 5 // times in a row, in the same bytes
+	tick       = 33 * time.Millisecond
 )
 
 // machine is a player and its capture.
@@ -138,7 +139,7 @@ func (w *world) play() *world {
 	for from := range w.machines {
 		for frame, at := 0, time.Second+w.between(0, tick); at < w.length; frame, at = frame+1, at+tick {
 			payload := fmt.Sprintf("%d frame %d, and its inputs", from, frame)
-			if frame%50 >= 45 {
+			if frame%50 >= 50-askedAgain {
 				payload = fmt.Sprintf("%d asks again", from)
 			}
 			for to := range w.machines {
