@@ -24,9 +24,10 @@ func main() {
 	waves := flag.Int("waves", 6, "the size of the captures; 6 is 4.6 million packets")
 	rounds := flag.Int("rounds", 9, "how often to run each command")
 	keep := flag.String("keep", "", "leave the captures in this folder")
+	merge := flag.Duration("merge", 0, "instead, merge 16 captures of a match this long; 1h takes 7 GB")
 	flag.Parse()
 	log.SetFlags(0)
-	if err := bench(max(*waves, 1), max(*rounds, 1), *keep); err != nil {
+	if err := bench(max(*waves, 1), max(*rounds, 1), *keep, *merge); err != nil {
 		log.Fatal("bench: ", err)
 	}
 }
@@ -38,7 +39,7 @@ type contest struct {
 	commands [][]string
 }
 
-func bench(waves, rounds int, keep string) error {
+func bench(waves, rounds int, keep string, merge time.Duration) error {
 	scratch, err := os.MkdirTemp("", "playtap-bench")
 	if err != nil {
 		return err
@@ -49,6 +50,9 @@ func bench(waves, rounds int, keep string) error {
 	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 	if err := build.Run(); err != nil {
 		return err
+	}
+	if merge > 0 {
+		return benchMerge(playtap, in, merge, (rounds+2)/3)
 	}
 	big := in("big.pcap")
 	ng := in("big.pcapng")
@@ -66,8 +70,7 @@ func bench(waves, rounds int, keep string) error {
 	analyze := func(path string) []string { return []string{playtap, "analyze", "-T", "json", path} }
 	filter := func(path string) []string { return []string{"tcpdump", "-nr", path, "-w", os.DevNull, "udp port 9"} }
 	slow := (rounds + 2) / 3
-	fmt.Printf("\n%s/%s, %d cores, %s. Medians; a ratio is playtap's time over the peer's, round by round.\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version())
-	fmt.Println("| Work | Command | Wall | CPU | Peak memory | Ratio |\n|---|---|--:|--:|--:|--:|")
+	printHeading()
 	for _, c := range []contest{
 		{"Analysis", rounds, [][]string{analyze(big), filter(big), {"cat", big}}},
 		{"The same as pcapng", rounds, [][]string{analyze(ng), analyze(big)}},
@@ -81,6 +84,11 @@ func bench(waves, rounds int, keep string) error {
 		}
 	}
 	return nil
+}
+
+func printHeading() {
+	fmt.Printf("\n%s/%s, %d cores, %s. Medians; a ratio is playtap's time over the peer's, round by round.\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version())
+	fmt.Println("| Work | Command | Wall | CPU | Peak memory | Ratio |\n|---|---|--:|--:|--:|--:|")
 }
 
 // prepare writes a capture, and checks playtap's totals before anything is timed.
@@ -145,7 +153,9 @@ func peakMemory(words []string) string {
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
 func short(words []string) string {
-	words = slices.Clone(words)
+	// No command has more before its first file.
+	const most = 7
+	words = slices.Clone(words[:min(len(words), most)])
 	for i, word := range words {
 		if strings.Contains(word, " ") {
 			words[i] = "'" + word + "'"

@@ -22,8 +22,8 @@ type recordedMatch struct {
 	Blame []report.Blame
 	Files []struct{ File string }
 	Links []struct {
-		From, To int
-		DelayMS  *float64 `json:"delay_ms"`
+		From, To, Lost int
+		DelayMS        *float64 `json:"delay_ms"`
 	}
 	Players []struct {
 		ID        int
