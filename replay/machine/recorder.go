@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"hash/crc32"
 	"io"
 	"slices"
 	"time"
@@ -20,7 +21,6 @@ type Recorder struct {
 
 	writer *capture.Writer
 	next   map[Path]uint32 // the sequence number of each direction
-	opened uint32
 	err    error
 }
 
@@ -42,8 +42,9 @@ func (r *Recorder) Record(event Event) {
 	case !event.TCP:
 		r.write(event.Time, path, capture.Segment{Kind: capture.UDP, Payload: event.Data})
 	case event.Kind == Open:
-		r.opened += 1 << 20
-		r.next[path], r.next[path.reverse()] = r.opened, ^r.opened
+		// Recorders at the two ends agree on it, so that their captures can be merged.
+		first := r.next[path] + 1<<20 + crc32.ChecksumIEEE([]byte(event.From.String()))
+		r.next[path], r.next[path.reverse()] = first, ^first
 		r.segment(event.Time, path, capture.SYN, nil)
 		r.segment(event.Time, path.reverse(), capture.SYN|capture.ACK, nil)
 		r.segment(event.Time, path, capture.ACK, nil)

@@ -58,7 +58,12 @@ func packetsOf(t *testing.T, file []byte) []capture.Packet {
 func onRandomClock(t *testing.T, random *rand.Rand, file []byte) (moved []byte, ahead time.Duration) {
 	ahead = time.Duration(random.NormFloat64() * float64(2*time.Hour))
 	drift := (2*random.Float64() - 1) * 200e-6
-	packets := packetsOf(t, file)
+	// A simulated handshake takes no time, so its answer would arrive before it leaves.
+	packets := slices.DeleteFunc(packetsOf(t, file), func(p capture.Packet) bool {
+		var segment capture.Segment
+		new(capture.Decoder).Decode(&p, &segment)
+		return segment.Kind == capture.TCP && segment.Flags == capture.SYN|capture.ACK
+	})
 	start := packets[0].Time
 	for i := range packets {
 		packets[i].Time += int64(ahead) + int64(drift*float64(packets[i].Time-start))
@@ -93,7 +98,7 @@ func TestMergedSubsetsNeverKnowLess(t *testing.T) {
 					}
 				}
 			}
-			t.Logf("%d of %d subsets name the fault, and all captures do in %d of %d matches", decided[0], matches[0], decided[1], matches[1])
+			t.Logf("%s: %d of %d subsets name the fault, and all captures do in %d of %d matches", kind, decided[0], matches[0], decided[1], matches[1])
 		})
 	}
 }
@@ -125,7 +130,7 @@ func checkMerged(t *testing.T, random *rand.Rand, m postalsim.Match, out *postal
 	for index, c := range result.Captures {
 		off := math.Abs(*c.ClockAhead*1e9 - float64(ahead[index]-ahead[0]))
 		if c.Player == nil || *c.Player != seats[index] || off > float64(15*time.Millisecond) {
-			t.Errorf("%s: capture %d is %+v, with a clock %v off", where, index, c, time.Duration(off))
+			t.Errorf("%s: capture %d is %q's, with a clock %v off", where, index, c.Owner, time.Duration(off))
 		}
 	}
 	for _, link := range got.Links {
