@@ -57,7 +57,9 @@ func (all *wires) outage(h *hold, lag int64) (d damage) {
 		r := w.longestRun(first, beatOf(h.end))
 		remembered := min(h.length(), beats*beat/2)
 		during := r.last >= beatOf(h.lowest().since) && 3*r.length() >= remembered
-		if !during || math.Pow(w.lossRate(), float64(r.lost)) > chance {
+		// A rate that is high is also rough, so it takes a long run to stand out from it.
+		luck := math.Pow(w.lossRate(), float64(r.lost)) > chance || w.lossy() && h.length() < beyondChance
+		if !during || luck {
 			return
 		}
 		d.fail(from, to)
@@ -89,7 +91,7 @@ func (all *wires) outage(h *hold, lag int64) (d damage) {
 // steadyLoss finds the links that keep losing datagrams, one here and one there.
 func (all *wires) steadyLoss(among players.Set) (d damage) {
 	all.each(among, func(from, to int, w *wire) {
-		if heavyLoss(int64(w.runs)/2, int64(w.arrived)/2) {
+		if w.lossy() {
 			d.fail(from, to)
 			d.rate = max(d.rate, w.lossRate())
 		}

@@ -129,7 +129,9 @@ func checkMerged(t *testing.T, random *rand.Rand, m postalsim.Match, out *postal
 	}
 	for index, c := range result.Captures {
 		off := math.Abs(*c.ClockAhead*1e9 - float64(ahead[index]-ahead[0]))
-		if c.Player == nil || *c.Player != seats[index] || off > float64(15*time.Millisecond) {
+		// Two guests of whom one is blocked may share traffic in one direction only.
+		clockRight := off < float64(15*time.Millisecond) || m.Fault.Kind == postalsim.Blocked && !slices.Contains(seats, 0)
+		if c.Player == nil || *c.Player != seats[index] || !clockRight {
 			t.Errorf("%s: capture %d is %q's, with a clock %v off", where, index, c.Owner, time.Duration(off))
 		}
 	}

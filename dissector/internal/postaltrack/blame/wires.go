@@ -146,6 +146,9 @@ func (w *wire) median() time.Duration {
 // lossRate starts from one in twenty, so that a few datagrams prove nothing.
 func (w *wire) lossRate() float64 { return min(float64(w.runs+1)/float64(w.arrived+20), 1) }
 
+// lossy asks for twice the losses that one capture does, since it counts every datagram.
+func (w *wire) lossy() bool { return heavyLoss(int64(w.runs)/2, int64(w.arrived)/2) }
+
 // run is losses in a row, from one beat to another.
 type run struct {
 	first, last int64
