@@ -4,7 +4,8 @@
 // far each player has got (runner.go), who asked whom while play stood still
 // (hold.go), round trips (trips.go) and the pace (pace.go). evidence.go turns that
 // into plain facts. The judging is in causes.go, for play that stands still, and
-// in slowness.go, for play that crawls. words.go says the result.
+// in slowness.go, for play that crawls. weigh.go makes one verdict of the causes that
+// are left, and words.go says it.
 //
 // Of merged captures, each has its own Watch, and a [Panel] makes one diagnosis of
 // theirs. Links of which both ends were captured add exact facts (wires.go, damage.go).

@@ -144,10 +144,10 @@ func (e *evidence) starved() int {
 // clues gives the facts that a verdict on a hold rests on.
 func (s speaker) clues(v verdict, e *evidence) string {
 	if v.steady {
-		return s.steadyLoss(&e.loss)
+		return s.steadyLoss(v, &e.loss)
 	}
 	if e.proves(v) {
-		return fmt.Sprintf("The captures show %s that left %s and never arrived", prose.Count(e.outage.lost, "datagram"), s.lostLinks(&e.outage))
+		return fmt.Sprintf("The captures show that %s %s never arrived", prose.Count(e.outage.lost, "datagram"), s.lostLinks(v, &e.outage))
 	}
 	if e.incomplete {
 		return "The capture itself lacks datagrams from that time"
@@ -203,19 +203,22 @@ func (s speaker) clues(v verdict, e *evidence) string {
 }
 
 // lostLinks names the ends of the links that failed.
-func (s speaker) lostLinks(d *damage) string {
+func (s speaker) lostLinks(v verdict, d *damage) string {
 	var receivers players.Set
 	for from := range d.senders.All() {
 		receivers |= d.failed[from]
 	}
-	if d.senders&receivers != 0 {
-		return "either side"
+	switch {
+	case d.senders&receivers == 0:
+		return "from " + s.names(d.senders, "and") + " to " + s.names(receivers, "and")
+	case v.cause == report.CausePath:
+		return "between " + s.names(v.suspects, "and")
 	}
-	return s.names(d.senders, "and") + " for " + s.names(receivers, "and")
+	return "to and from " + s.names(v.suspects, "and")
 }
 
-func (s speaker) steadyLoss(d *damage) string {
-	return fmt.Sprintf("The captures show that up to %.0f%% of the datagrams that left %s never arrived", 100*d.rate, s.lostLinks(d))
+func (s speaker) steadyLoss(v verdict, d *damage) string {
+	return fmt.Sprintf("The captures show that up to %.0f%% of the datagrams %s never arrived", 100*d.rate, s.lostLinks(v, d))
 }
 
 func (s speaker) ofCrawl(part share, c *crawl) words {
@@ -237,7 +240,7 @@ func (s speaker) ofCrawl(part share, c *crawl) words {
 	}
 	switch {
 	case part.steady:
-		out.evidence = s.steadyLoss(&c.loss)
+		out.evidence = s.steadyLoss(part.verdict, &c.loss)
 	case part.hitches > 0:
 		each := prose.Duration(part.lost / time.Duration(part.hitches))
 		out.evidence = fmt.Sprintf("Play stopped %s times for about %s each", prose.Number(part.hitches), each)
