@@ -15,6 +15,7 @@ import (
 	"playtap/dissector"
 	"playtap/dissector/report"
 	"playtap/internal/capturetest"
+	"playtap/internal/synth"
 )
 
 const (
@@ -28,6 +29,18 @@ const (
 
 // endsCase wants an outline, and a sentence that holds says.
 type endsCase struct{ name, script, want, says string }
+
+func (c endsCase) check(t *testing.T, r *report.Report) {
+	t.Helper()
+	wantOutline(t, r, c.want)
+	var texts []string
+	for _, finding := range r.Ranked() {
+		texts = append(texts, finding.Text)
+	}
+	if all := strings.Join(texts, "\n"); !strings.Contains(all, c.says) {
+		t.Errorf("no finding says %q:\n%s", c.says, all)
+	}
+}
 
 var endsOnBothTransports = []endsCase{
 	{"clean", ask + dat + dat + dat + dat + ">ACK=2000 <PIN >PON" + farewell, "[complete]", ""},
@@ -103,15 +116,7 @@ func TestBothEndsOfAVisit(t *testing.T) {
 	for tcp, cases := range map[bool][]endsCase{false: endsOnUDP, true: endsOnTCP} {
 		for _, c := range slices.Concat(endsOnBothTransports, cases) {
 			t.Run(fmt.Sprintf("%s, TCP %t", c.name, tcp), func(t *testing.T) {
-				r := playEnds(tcp, c.script).merged(t, dissector.Options{})
-				wantOutline(t, r, c.want)
-				var texts []string
-				for _, finding := range r.Ranked() {
-					texts = append(texts, finding.Text)
-				}
-				if all := strings.Join(texts, "\n"); !strings.Contains(all, c.says) {
-					t.Errorf("no finding says %q:\n%s", c.says, all)
-				}
+				c.check(t, playEnds(tcp, c.script).merged(t, dissector.Options{}))
 			})
 		}
 	}
@@ -237,5 +242,66 @@ func TestRecordingsReadTheSameFromBothEnds(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+// halve cuts each segment in two, as offloading does at one end only.
+func halve(packets []capture.Packet) (cut []capture.Packet) {
+	for i, segment := range decode(packets).Segments {
+		packet := packets[i]
+		if half := len(segment.Payload) / 2; segment.Kind == capture.TCP && half > 0 {
+			first := segment
+			first.Payload = segment.Payload[:half]
+			packet.Data, packet.Length = synth.Ethernet(&first), 0
+			cut = append(cut, packet)
+			segment.Seq += uint32(half)
+			segment.Payload = segment.Payload[half:]
+			packet.Data, packet.Dropped = synth.Ethernet(&segment), 0
+		}
+		cut = append(cut, packet)
+	}
+	return cut
+}
+
+func TestEndsMayCutSegmentsDifferently(t *testing.T) {
+	for _, c := range slices.Concat(endsOnBothTransports, endsOnTCP) {
+		if strings.HasPrefix(c.script, "s-") {
+			continue // without the handshake, no packet is left that both ends hold
+		}
+		for end := range 2 {
+			t.Run(fmt.Sprintf("%s, at end %d", c.name, end), func(t *testing.T) {
+				e := playEnds(true, c.script)
+				e.captures[end] = halve(e.captures[end])
+				c.check(t, e.merged(t, dissector.Options{}))
+			})
+		}
+	}
+}
+
+func TestAnyFatesLeaveTheAccountsBalanced(t *testing.T) {
+	steps := strings.Fields(">CNT <ACK >MAP <ACK=1000 <DAT*500 <DAT*500 <DAT*500 >ACK=1000 <PIN >PON >MSG >DNT <NCK <MAP >ACK=500 >DAT*500")
+	fates := []string{"", "", "", "", "x", "+30ms", "+2.5s", "2", "c!", "s!", "c~", "s~"}
+	pauses := []string{"", "", "", "", "", "1s", "3s", "18s"}
+	for seed := range uint64(400) {
+		random := rand.New(rand.NewPCG(seed, 14))
+		script := greet
+		for range 30 {
+			script += fates[random.IntN(len(fates))] + steps[random.IntN(len(steps))] + " " + pauses[random.IntN(len(pauses))] + " "
+		}
+		for _, s := range playEnds(seed%2 == 0, script).merged(t, dissector.Options{}).Sessions {
+			for _, transfer := range s.Transfers {
+				if d := transfer.Delivery; d != nil && d.Lost != nil && *d.Sent != transfer.Received+*d.Lost+d.InTransit {
+					t.Errorf("seed %d: %d sent, %d received, %d lost and %d in transit", seed, *d.Sent, transfer.Received, *d.Lost, d.InTransit)
+				}
+			}
+			if s.Line == nil {
+				continue
+			}
+			for _, loss := range []*report.Loss{s.Line.ToServer, s.Line.ToClient} {
+				if loss != nil && (loss.Lost < 0 || loss.Lost > loss.Sent) {
+					t.Errorf("seed %d: %+v", seed, *loss)
+				}
+			}
+		}
 	}
 }

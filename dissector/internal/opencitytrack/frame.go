@@ -123,37 +123,3 @@ func (s *Session) isEcho(f *opencity.Frame) bool {
 	own := f.Source == s.claimed || f.Source == opencity.WireAddress(s.endpoint(s.client).AddrPort())
 	return f.Command == opencity.MSG && own && s.lastBroadcast != nil
 }
-
-type broadcast struct {
-	at  capture.Moment
-	way passage
-}
-
-func (s *Session) broadcast(at capture.Moment) {
-	last, this := s.lastBroadcast, &broadcast{at, s.way}
-	s.lastBroadcast = this
-	if last == nil || last.at.Steps != at.Steps {
-		return
-	}
-	// Each time is compared with one from the same end.
-	leaving, arriving := this.way.sent-last.way.sent, (this.way.arrives - last.way.arrives).Abs()
-	timed := this.way.left && last.way.left
-	if bothArrived := this.way.arrived && last.way.arrived; !bothArrived {
-		arriving = leaving
-	} else if !timed {
-		leaving = arriving
-	}
-	dropped := arriving < opencity.BroadcastInterval && !this.way.lost && !last.way.lost
-	switch {
-	case leaving < opencity.BroadcastInterval:
-		s.Raise(report.ChatFlood, 0, at, "%s sent two broadcasts %s apart; the limit is one a second",
-			s.subject(s.client), prose.Duration(leaving))
-	case dropped:
-		s.Raise(report.ChatFlood, byLine, at, "%s sent two broadcasts %s apart, but the line brought them to the server %s apart; the limit is one a second",
-			s.subject(s.client), millis(leaving), millis(arriving))
-		s.Advise(report.ChatFlood, byLine, "Leave more than a second between broadcasts, since the server times their arrival")
-	}
-	if dropped {
-		s.drop(this.way.arrival(at))
-	}
-}

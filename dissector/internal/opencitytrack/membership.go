@@ -32,12 +32,13 @@ type membership struct {
 	unprobed   *capture.Moment
 	goodbye    *capture.Moment // a DNT that waits for its ACK
 	goodbyeWay passage
+	// heldUp is a DNT that stands as unanswered while TCP still tries to bring it.
+	heldUp *capture.Moment
 	// forgotten names what the line lost, if that keeps the server from knowing the client.
 	forgotten string
 	// perhapsGone says that a DNT or a refusal may be outside the capture. It
 	// lasts until a message shows that the client is still there.
-	perhapsGone   bool
-	lastBroadcast *broadcast
+	perhapsGone bool
 
 	// early is a first command that was no CNT. On UDP it takes more packets to
 	// tell a client that is too early from a capture that is too late.
@@ -171,12 +172,24 @@ func (s *Session) goodbyeDeadline() time.Duration {
 	return s.goodbyeWay.arrives + opencity.ReplyDeadline
 }
 
+// takeGoodbye gives the server its 2 s from when the DNT arrives.
+func (s *Session) takeGoodbye() {
+	s.land(s.client, &s.goodbyeWay)
+	if s.heldUp != nil && s.goodbyeWay.arrived && !s.goodbyeWay.underway {
+		s.Retract(report.DisconnectUnanswered, byLine)
+		s.goodbye, s.heldUp = s.heldUp, nil
+	}
+}
+
 func (s *Session) expireGoodbye() {
 	if !s.Env.Past(s.goodbyeDeadline()) {
 		return
 	}
 	switch {
 	case s.goodbyeWay.lost || s.goodbyeWay.underway:
+		if s.goodbyeWay.underway {
+			s.heldUp = s.goodbye
+		}
 		s.Raise(report.DisconnectUnanswered, byLine, *s.goodbye, "The DNT of %s had not reached the server after 2 s, and so had no ACK", s.name(s.client))
 		s.Advise(report.DisconnectUnanswered, byLine, lineAdvice)
 	case s.forgotten != "":

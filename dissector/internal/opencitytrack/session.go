@@ -61,6 +61,7 @@ type Session struct {
 	frameEnd uint32
 
 	membership
+	broadcasts
 	directions
 	requests  requests
 	keepalive keepalive
@@ -229,9 +230,8 @@ func (s *Session) takeArrivals() {
 		return
 	}
 	s.takePongs()
-	if s.goodbye != nil {
-		s.land(s.client, &s.goodbyeWay)
-	}
+	s.takeBroadcasts()
+	s.takeGoodbye()
 	for requester, t := range s.transfers.open {
 		if t != nil && t.delivery != nil {
 			s.deliverPieces(Side(requester).other(), t, s.Env.Now.Clock)

@@ -168,7 +168,7 @@ func (t *transfer) reordered() bool {
 	return d.unseen == 0 && d.unsure == 0 && d.sent.pieces == t.got.pieces && !bytes.Equal(d.sent.hash.Sum(nil), t.got.hash.Sum(nil))
 }
 
-// Findings about a transfer fold only if they agree on whose fault it is.
+// Added to a subject, these let findings fold only if they agree on whose fault it is.
 const (
 	byLine   = 2
 	byHolder = 4
