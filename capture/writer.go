@@ -13,6 +13,7 @@ type Writer struct {
 	out        io.Writer
 	interfaces map[writerInterface]uint32
 	last       writerInterface
+	dropped    []uint64 // so far, by interface
 	block      []byte
 
 	// Only for a merge.
@@ -67,6 +68,7 @@ func (w *Writer) WritePacket(p *Packet, comments ...string) error {
 		body = appendOption(body, optionComment, []byte(comment[:min(len(comment), math.MaxUint16)]))
 	}
 	if p.Dropped > 0 {
+		w.dropped[index] += uint64(p.Dropped)
 		body = appendOption(body, optionDropCount, le.AppendUint64(nil, uint64(p.Dropped)))
 	}
 	if len(body) > bare {
@@ -85,7 +87,7 @@ func (w *Writer) Describe(p *Packet) (uint32, error) {
 		return index, nil
 	}
 	index = uint32(len(w.interfaces))
-	w.interfaces[key] = index
+	w.interfaces[key], w.dropped = index, append(w.dropped, 0)
 	body := le.AppendUint32(w.begin(blockInterface), uint32(p.Link))
 	body = le.AppendUint32(body, 0) // no snap length
 	body = w.appendPart(body, p.Interface)

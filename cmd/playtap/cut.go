@@ -33,13 +33,17 @@ as shows one finding. Both are numbered as analyze numbers them. Each finding
 becomes a packet comment, which Wireshark shows without a plug-in.
 
 --redact replaces addresses, names and chat, and blanks the leftover memory
-that both games send. Ports, times, inputs, level names and maps are kept.`,
+that both games send. Ports, times, inputs, level names and maps are kept.
+
+--merge saves several machines' captures on one clock, with an interface for
+each. playtap reads that file as the merge it was, with no flag.`,
 		Example: `  playtap cut office.pcap -w games.pcapng
   playtap cut office.pcap --session 3 -w session.pcapng
-  playtap cut office.pcap --finding 1 --redact -w bug-report.pcapng`,
+  playtap cut office.pcap --finding 1 --redact -w bug-report.pcapng
+  playtap cut --merge ada.pcap bram.pcap -w match.pcapng`,
 		RunE: func(command *cobra.Command, args []string) error { return flags.run(command, args) },
 	}
-	flags.register(command)
+	flags.registerMerge(command)
 	set := command.Flags()
 	set.StringVarP(&flags.write, "write", "w", "", "write the pcapng `FILE`; - is standard output")
 	set.Var((*counts)(&flags.Sessions), "session", "keep session `N`; may be repeated")
@@ -68,7 +72,7 @@ func (f *cutFlags) run(command *cobra.Command, args []string) error {
 	if err := checkOutput(f.write, in); err != nil {
 		return err
 	}
-	return in.Reread(command.Context(), func(ctx context.Context, from input.Capture) error {
+	return f.reread(command.Context(), in, func(ctx context.Context, from input.Capture) error {
 		outcome, err := f.cut(ctx, from)
 		if err == nil {
 			f.describe(in, outcome)

@@ -43,7 +43,7 @@ type original struct {
 	owners []int32 // the session ID of each packet, by number
 	end    int64
 
-	vantages  []capture.Vantage
+	merged
 	sightings sightings
 }
 
@@ -89,6 +89,9 @@ func survey(ctx context.Context, open Opener) (*original, error) {
 		if batch.Vantages != nil {
 			in.vantages = batch.Vantages
 		}
+		if in.vantages != nil {
+			in.dropped += batch.Dropped
+		}
 		for i := range batch.Packets {
 			in.end = max(in.end, batch.Packets[i].Time)
 			in.sightings.add(&batch.Packets[i], &batch.Segments[i])
@@ -128,7 +131,7 @@ func (in *original) selection(wanted func(*capture.Packet, *capture.Segment) boo
 		}
 		return nil
 	})
-	kept := stream{vantages: in.vantages, each: func(visit func(*capture.Packet) error) error {
+	kept := stream{merged: in.merged, each: func(visit func(*capture.Packet) error) error {
 		dropped := drops{merged: in.vantages != nil}
 		return in.eachPacket(func(p *capture.Packet, _ *capture.Segment) error {
 			if !taken[in.sightings.first(p.Number)] {
@@ -170,6 +173,9 @@ func write(out io.Writer, kept stream, comments map[int64][]string) error {
 		number++
 		return writer.WritePacket(p, comments[number]...)
 	})
+	if err == nil && kept.dropped > 0 {
+		err = writer.MarkDropped(kept.dropped)
+	}
 	if err != nil || kept.end == 0 {
 		return err
 	}

@@ -8,13 +8,13 @@ import (
 // rebuilt drops the link headers, tunnels and options, which hold addresses too.
 // change may replace a payload, and readdress is given every flow that is written.
 func rebuilt(kept stream, change func(*capture.Packet, *capture.Segment), readdress func(capture.Flow) capture.Flow) stream {
-	merged := kept.vantages != nil
-	return stream{end: kept.end, vantages: kept.vantages, each: func(visit func(*capture.Packet) error) error {
-		dropped := drops{merged: merged}
+	isMerge := kept.vantages != nil
+	return stream{end: kept.end, merged: kept.merged, each: func(visit func(*capture.Packet) error) error {
+		dropped := drops{merged: isMerge}
 		var decoder capture.Decoder
 		return kept.numbered(func(p *capture.Packet, s *capture.Segment) error {
 			captured := *s
-			if merged {
+			if isMerge {
 				captured = asCaptured(&decoder, *p)
 			}
 			if captured.Kind != capture.UDP && captured.Kind != capture.TCP {
@@ -25,7 +25,7 @@ func rebuilt(kept stream, change func(*capture.Packet, *capture.Segment), readdr
 			dropped.keep(p)
 			plain := capture.Packet{Time: p.Time, Dropped: p.Dropped, Link: capture.LinkEthernet}
 			captured.Payload, captured.Flow = s.Payload, readdress(captured.Flow)
-			if merged {
+			if isMerge {
 				plain.Interface, plain.Journey = p.Interface, readdressed(*p.Journey, readdress)
 			} else {
 				captured.ID = 0 // only a merge needs it, to tell like packets apart

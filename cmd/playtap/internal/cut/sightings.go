@@ -14,10 +14,20 @@ type sightings struct {
 	awaited map[sighting][]int64
 }
 
+// sighting is what a packet's first sighting and its repeat both say of the repeat.
+// Those that are equal come in the same order.
 type sighting struct {
-	flow    capture.Flow
-	vantage int
-	time    int64
+	capture.Sighting
+	flow capture.Flow
+	size int // of a datagram; machines cut and join TCP segments
+}
+
+func sightingOf(at capture.Sighting, s *capture.Segment) sighting {
+	key := sighting{Sighting: at, flow: s.Flow}
+	if s.Kind != capture.TCP {
+		key.size = len(s.Payload) + int(s.Missing)
+	}
+	return key
 }
 
 // add takes each packet in turn.
@@ -32,12 +42,12 @@ func (all *sightings) add(p *capture.Packet, s *capture.Segment) {
 			all.awaited = map[sighting][]int64{}
 		}
 		for _, later := range j.Sightings[1:] {
-			key := sighting{s.Flow, later.Vantage, p.Time + int64(later.After)}
+			key := sightingOf(later, s)
 			all.awaited[key] = append(all.awaited[key], p.Number)
 		}
 		return
 	}
-	key := sighting{s.Flow, j.Sightings[0].Vantage, p.Time}
+	key := sightingOf(j.Sightings[0], s)
 	firsts := all.awaited[key]
 	if len(firsts) == 0 {
 		return

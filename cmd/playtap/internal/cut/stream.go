@@ -19,8 +19,15 @@ type stream struct {
 	each func(visit func(*capture.Packet) error) error
 	// end is the time until which the capture went on after them, or 0.
 	end int64
-	// vantages is set if captures are merged.
+	merged
+}
+
+// merged is zero unless captures are merged.
+type merged struct {
 	vantages []capture.Vantage
+	// dropped counts packets that they missed at unknown moments. Without it, merging
+	// the cut anew would call those lost.
+	dropped int64
 }
 
 func (open Opener) each(ctx context.Context, visit func(*capture.Batch) error) error {
@@ -67,6 +74,6 @@ func (s stream) analyze(options dissector.Options, before func(*capture.Packet, 
 		analyzer.Add(&batch)
 		return nil
 	})
-	analyzer.Add(&capture.Batch{Idle: s.end})
+	analyzer.Add(&capture.Batch{Idle: s.end, Dropped: s.dropped})
 	return analyzer.Finish(), err
 }
