@@ -22,6 +22,7 @@ func (in Files) Merge(ctx context.Context, job Job) error {
 	if interrupted {
 		ctx = context.WithoutCancel(ctx) // that ended the pipes, not the job
 	}
+	m.views = splitStored(m.views)
 	if err := m.survey(ctx); err != nil {
 		return err
 	}
@@ -41,9 +42,10 @@ type view struct {
 	path    string
 	copied  *pipeCopy // if it is a pipe
 	failure error     // why the pipe has no copy
+	part    *part     // if only that is read
 }
 
-func (v *view) open() (Source, error) {
+func (v *view) openWhole() (Source, error) {
 	switch {
 	case v.failure != nil:
 		return Source{}, v.failure

@@ -16,7 +16,7 @@ func (m *merged) survey(ctx context.Context) error {
 	var over atomic.Bool
 	for i := range m.views {
 		v := &m.views[i]
-		files[i] = merge.File{Name: Files{v.path}.String(), Open: func() (capture.Source, func(), error) {
+		files[i] = merge.File{Name: v.name(), Open: func() (capture.Source, func(), error) {
 			opened, err := v.open()
 			if err != nil || over.Load() {
 				return opened.Source, opened.Close, err
