@@ -50,6 +50,17 @@ func (Game) Obstacle(m *script.Member, _ *script.Options) string {
 		return "the client sent bytes that are no valid message"
 	case slices.ContainsFunc(m.Transfers, func(t report.Transfer) bool { return t.Upload }):
 		return "the server fetches a map from the client, which replay cannot make it do"
+	case spoiledByLine(m):
+		return "its two ends saw different messages, because of the line; replay the server's own capture"
 	}
 	return ""
+}
+
+// spoiledByLine reports whether merged captures show that not all arrived as it was sent.
+func spoiledByLine(m *script.Member) bool {
+	lost := func(f report.Finding) bool { return f.Code == report.SequenceLoss }
+	damaged := func(t report.Transfer) bool {
+		return t.Delivery != nil && (t.Delivery.Reordered || t.Delivery.InTransit > 0)
+	}
+	return slices.ContainsFunc(m.Findings, lost) || slices.ContainsFunc(m.Transfers, damaged)
 }
