@@ -43,7 +43,8 @@ type Link struct {
 	// unplacedAsks are the asks made while ids went missing on no known link.
 	unplacedAsks int
 	// lossAlone is the estimated loss while, of merged captures, the sender's did not run.
-	lossAlone int
+	// unfollowed counts the datagrams that left while the receiver's could not tell.
+	lossAlone, unfollowed int
 }
 
 // estimatedLoss goes by this link alone.

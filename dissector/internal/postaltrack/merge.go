@@ -1,15 +1,14 @@
 package postaltrack
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"playtap/capture"
 	"playtap/dissector/internal/engine"
 	"playtap/dissector/internal/postaltrack/players"
-	"playtap/dissector/internal/track"
 	"playtap/dissector/postal"
-	"playtap/dissector/report"
 )
 
 // Each of several merged captures is followed as it would be alone, in a play of its
@@ -20,6 +19,8 @@ type captures struct {
 	plays [capture.MaxVantages]*play
 	// seats has the players at whose end of a link each was taken.
 	seats [capture.MaxVantages]players.Set
+	// firstSeen has the packet at which each sender's latest ids were first seen.
+	firstSeen *[postal.MaxPlayers][window]int64
 }
 
 // playOf finds or starts a capture's play. One that starts late is told what the
@@ -93,9 +94,17 @@ func (l *Link) takeSighted(h *postal.PeerHeader, data []byte, size int, at *capt
 	}
 	m.Env.Drops = m.host.DropsAt(here.Vantage)
 	m.noteSeat(here, l.From(), l.to)
-	if journey.Repeat {
-		return l.take(h, data, size, at, true)
+	if m.captures.firstSeen == nil {
+		m.captures.firstSeen = new([postal.MaxPlayers][window]int64)
 	}
+	first := &m.captures.firstSeen[l.From()][h.ID%window]
+	if journey.Repeat {
+		// A finding points at the message, which stands at its first sighting.
+		again := *at
+		again.Packet = cmp.Or(*first, at.Packet)
+		return l.take(h, data, size, &again, true)
+	}
+	*first = at.Packet
 	departure, departed := journey.At(capture.Sender)
 	if !departed {
 		estimate := l.estimatedLoss()
@@ -108,6 +117,8 @@ func (l *Link) takeSighted(h *postal.PeerHeader, data []byte, size int, at *capt
 	} else if journey.Lost {
 		m.panel.Lost(l.From(), l.to, at.Clock)
 		l.sender.noteLoss(at)
+	} else {
+		l.unfollowed++
 	}
 	return l.take(h, data, size, at, false)
 }
@@ -192,62 +203,4 @@ func (m *Match) arrival(at capture.Moment) capture.Moment {
 		at.Clock += journey.Sightings[len(journey.Sightings)-1].After
 	}
 	return at
-}
-
-// bestLink is a link as its receiver's capture shows it, or else as the one does that
-// holds most of it. It is nil if none holds any.
-func (m *Match) bestLink(from, to int) (best *Link) {
-	weight := func(l *Link) int {
-		if m.atReceiver(l) {
-			return 2 * l.datagrams * len(m.plays)
-		}
-		return l.datagrams
-	}
-	for _, p := range m.plays {
-		if s := p.senders[from]; s != nil && s.reaches.Has(to) && (best == nil || weight(s.links[to]) > weight(best)) {
-			best = s.links[to]
-		}
-	}
-	return best
-}
-
-func (m *Match) atReceiver(l *Link) bool { return m.captures.seats[l.play.vantage].Has(l.to) }
-
-// mergeLinks gives a sender's row the links that all captures show, with the exact
-// loss of those whose two ends were captured.
-func (m *Match) mergeLinks(sender *report.Sender) (links []report.Link) {
-	*sender = report.Sender{ID: sender.ID, InputBits: sender.InputBits, Requests: sender.Requests, BytesPerSecond: sender.BytesPerSecond}
-	var exact players.Set
-	var lost int
-	for to := range (m.peers.Without(sender.ID)).All() {
-		l := m.bestLink(sender.ID, to)
-		if l == nil {
-			continue
-		}
-		link := l.report(l.sender.placedLoss(m))
-		if counted, known := m.panel.Loss(sender.ID, to); known {
-			link.Lost = counted + l.lossAlone
-			link.LostFrom = "rounds"
-			if !m.atReceiver(l) {
-				link.Datagrams = max(link.Datagrams-counted, 0)
-			}
-			if l.lossAlone == 0 {
-				link.LostFrom = "captures"
-				exact |= players.Of(to)
-			}
-			link.Repaired = min(l.repaired, link.Lost)
-		}
-		if trip, known := m.panel.RoundTrip(sender.ID, to); known {
-			link.RTTMS = track.Milliseconds(trip)
-		}
-		sender.Datagrams += link.Datagrams
-		sender.Duplicated += link.Duplicated
-		sender.Reordered += link.Reordered
-		lost += link.Lost
-		links = append(links, link)
-	}
-	if exact == (m.peers | m.roster.present()).Without(sender.ID) {
-		sender.Lost = new(lost)
-	}
-	return links
 }

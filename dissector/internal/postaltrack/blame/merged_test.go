@@ -21,6 +21,8 @@ import (
 
 func analyzeMerged(t *testing.T, files [][]byte) *report.Report {
 	t.Helper()
+	messages := map[int64]bool{}
+	options := dissector.Options{OnMessage: func(m *dissector.Message) { messages[m.At.Packet] = true }}
 	var inputs []merge.File
 	for index, file := range files {
 		inputs = append(inputs, merge.File{Name: fmt.Sprint("capture ", index), Open: func() (capture.Source, func(), error) {
@@ -37,9 +39,14 @@ func analyzeMerged(t *testing.T, files [][]byte) *report.Report {
 		t.Fatal(err)
 	}
 	defer source.Close()
-	result, err := dissector.Analyze(t.Context(), source, dissector.Options{})
+	result, err := dissector.Analyze(t.Context(), source, options)
 	if err != nil || len(result.Sessions) != 1 || len(result.Findings) != 0 {
 		t.Fatalf("got %d sessions, the findings %+v and the error %v", len(result.Sessions), result.Findings, err)
+	}
+	for _, b := range result.Sessions[0].Blame {
+		if !messages[b.Packet] {
+			t.Errorf("packet %d of %q is no message", b.Packet, b.Summary)
+		}
 	}
 	return result
 }
@@ -193,7 +200,9 @@ func TestCapturesThatStartLateOrEndEarly(t *testing.T) {
 				t.Errorf("with a capture %s second %d: got %+v, want %+v", name, second, got.Blame, whole)
 			}
 			for _, link := range got.Links {
-				if link.From != 2 && link.To != 2 && link.Lost != 0 {
+				// The receiver's capture lacks seconds of play in either case.
+				partial := link.To == 1 && link.From == 0 && second > 2 && second < 13
+				if link.From != 2 && link.To != 2 && link.Lost != 0 || partial && link.LostFrom == "captures" {
 					t.Errorf("with a capture %s second %d: got %+v", name, second, link)
 				}
 			}
