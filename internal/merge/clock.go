@@ -16,8 +16,10 @@ const (
 	maxBins = 32
 	minBins = 4
 	minBin  = 500 * time.Millisecond
-	// quick is the quantile of delay that met no queue. The minimum may be a mismatch.
-	quick = 0.03
+	// The very quickest packets may be mismatches, so this share is passed over. But
+	// a queue may stand for all of a match, so never more than a few.
+	mismatchShare = 0.03
+	maxMismatches = stepRun / 2
 	// A clock has stepped if stepRun packets in a row arrive minStep before they left.
 	minStep = 50 * time.Millisecond
 	stepRun = 8
@@ -52,7 +54,7 @@ type fit struct {
 	bothWays bool
 	doubt    time.Duration // ranks pairs by how well they set a clock
 	transit  transit
-	step     time.Duration // by which one of the clocks jumps, or 0
+	stepped  bool // one of the clocks jumps
 }
 
 // transit is how long packets take between two captures.
@@ -84,11 +86,11 @@ func fitClocks(p *pair, candidates []match) fit {
 	var offset float64
 	switch {
 	case len(home) == 0:
-		offset = quantile(there, quick)
+		offset = quickest(there)
 	case len(there) == 0:
-		offset = -quantile(home, quick)
+		offset = -quickest(home)
 	default:
-		offset = (quantile(there, quick) - quantile(home, quick)) / 2
+		offset = (quickest(there) - quickest(home)) / 2
 	}
 	f.clock = line{origin.a.time, origin.b.time + int64(offset), slope}
 
@@ -101,12 +103,12 @@ func fitClocks(p *pair, candidates []match) fit {
 	}
 	slices.Sort(all)
 	at := func(q float64) time.Duration { return time.Duration(max(quantile(all, q), 0)) }
-	f.transit = transit{at(quick), at(0.5), at(0.99)}
+	f.transit = transit{time.Duration(max(quickest(all), 0)), at(0.5), at(0.99)}
 
 	// A tenth of the delay stands for how unequal the two ways may be.
 	jitter := float64(f.transit.usual-f.transit.quick) / math.Sqrt(float64(1+min(len(there), len(home))))
 	f.doubt = f.transit.quick/10 + time.Duration(jitter+slopeDoubt*float64(max(p.a.last-p.a.first, p.b.last-p.b.first)))
-	f.step = f.findStep(candidates)
+	f.stepped = f.findStep(candidates)
 	return f
 }
 
@@ -151,6 +153,11 @@ func findWays(p *pair) (ways map[course]way, bothWays bool) {
 	return ways, false
 }
 
+// quickest is the delay of a packet that met no queue.
+func quickest(sorted []float64) float64 {
+	return sorted[min(int(mismatchShare*float64(len(sorted))), maxMismatches)]
+}
+
 func delays(points []point, slope float64, w way) []float64 {
 	list := make([]float64, len(points))
 	for i, p := range points {
@@ -161,10 +168,11 @@ func delays(points []point, slope float64, w way) []float64 {
 }
 
 // findSlope follows the middle between the quickest packets of both ways, which a
-// change of delay leaves alone. Where traffic is one-way it follows that.
+// change of delay leaves alone. It follows one way instead if that is much the steadier,
+// as when the other has a queue or no traffic.
 func findSlope(forth, back []point, span float64) (slope, doubt float64) {
 	width := max(span/maxBins, float64(minBin))
-	quickest := func(points []point, w way) (bins [maxBins + 1]*point) {
+	envelope := func(points []point, w way) (bins [maxBins + 1]*point) {
 		for i, p := range points {
 			if bin := &bins[max(0, min(int(p.time/width), maxBins))]; *bin == nil || float64(w)*(p.offset-(*bin).offset) < 0 {
 				*bin = &points[i]
@@ -172,7 +180,7 @@ func findSlope(forth, back []point, span float64) (slope, doubt float64) {
 		}
 		return bins
 	}
-	there, home := quickest(forth, aToB), quickest(back, bToA)
+	there, home := envelope(forth, aToB), envelope(back, bToA)
 	var middle, onlyThere, onlyHome []point
 	for i := range there {
 		if there[i] != nil {
@@ -185,17 +193,16 @@ func findSlope(forth, back []point, span float64) (slope, doubt float64) {
 			middle = append(middle, point{(there[i].time + home[i].time) / 2, (there[i].offset + home[i].offset) / 2})
 		}
 	}
-	points := middle
-	if len(middle) < minBins || middle[len(middle)-1].time-middle[0].time < span/2 {
-		if points = onlyThere; len(onlyHome) > len(onlyThere) {
-			points = onlyHome
+	doubt = math.Inf(1)
+	for _, points := range [][]point{middle, onlyThere, onlyHome} {
+		if len(points) < minBins {
+			continue
+		}
+		if next, nextDoubt := medianSlope(points); math.Abs(next) <= maxDrift && nextDoubt < doubt/2 {
+			slope, doubt = next, nextDoubt
 		}
 	}
-	if len(points) < minBins {
-		return 0, usualDrift
-	}
-	slope, doubt = medianSlope(points)
-	if !(math.Abs(slope) <= maxDrift) {
+	if math.IsInf(doubt, 1) {
 		return 0, usualDrift
 	}
 	trust := usualDrift * usualDrift / (usualDrift*usualDrift + doubt*doubt)
@@ -225,7 +232,7 @@ func medianSlope(points []point) (slope, doubt float64) {
 }
 
 // findStep looks for a stretch in which packets arrive before they leave.
-func (f *fit) findStep(candidates []match) time.Duration {
+func (f *fit) findStep(candidates []match) bool {
 	sortByTime(candidates)
 	runs := map[way]int{}
 	for _, m := range candidates {
@@ -237,8 +244,8 @@ func (f *fit) findStep(candidates []match) time.Duration {
 		if early < minStep {
 			runs[w] = 0
 		} else if runs[w]++; runs[w] == stepRun {
-			return early + f.transit.usual
+			return true
 		}
 	}
-	return 0
+	return false
 }

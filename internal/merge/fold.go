@@ -16,30 +16,30 @@ const (
 	heldOverhead = 256
 	// clockSlack is how wrong a fitted clock may be.
 	clockSlack = 250 * time.Millisecond
-	buckets    = 1 << 15
+	// firstBuckets stay in the processor's cache. Traffic that finds no partner needs more.
+	firstBuckets = 1 << 11
 	// maxScan bounds the work for one packet among many that are alike.
 	maxScan = 128
 )
 
-// entry is a packet that waits to be delivered.
+// entry is a packet that waits to be delivered. It fills one cache line.
 type entry struct {
 	record *record
 	chunk  *chunk
 	lane   *lane
 	time   int64
-	// These matter in the first sighting of a packet.
-	due    int64 // when it has waited long enough
 	key    uint64
+	// due is when a first sighting has waited long enough. A repeat waits for nothing, and
+	// has here the time at which its packet was first seen.
+	due    int64
 	older  uint32 // the entry before it in its bucket
 	seenBy uint32 // a bit for each capture
-
-	after time.Duration // the first sighting, once that is delivered
-	// next is the distance to the packet's next sighting, or 0.
-	next   uint32
+	next   uint32 // the distance to the packet's next sighting, or 0
 	repeat bool
-	// early says that it was seen before its sender's sighting, by the clocks' error.
-	early bool
+	listed bool // in a bucket
 }
+
+func (e *entry) after() time.Duration { return time.Duration(e.time - e.due) }
 
 // fold puts the packets of all files in order, and finds those that are one.
 type fold struct {
@@ -51,8 +51,37 @@ type fold struct {
 	ring       []entry
 	head, tail uint32
 	held       int
-	newest     [buckets]uint32
 	now        int64
+
+	// Each bucket leads to the newest of the first sightings with its keys.
+	buckets []uint32
+	listed  int
+}
+
+func newFold(plan *Plan) fold {
+	// An empty bucket leads to entry 0, which must not be there.
+	return fold{plan: plan, head: 1, tail: 1, buckets: make([]uint32, firstBuckets)}
+}
+
+func (f *fold) bucket(key uint64) *uint32 { return &f.buckets[key&uint64(len(f.buckets)-1)] }
+
+// list lets later sightings find entry n.
+func (f *fold) list(n uint32) {
+	if f.listed++; f.listed > len(f.buckets)/2 {
+		f.buckets = make([]uint32, 4*len(f.buckets))
+		for earlier := f.head; earlier != n; earlier++ {
+			if f.at(earlier).listed {
+				f.link(earlier)
+			}
+		}
+	}
+	f.link(n)
+}
+
+func (f *fold) link(n uint32) {
+	e := f.at(n)
+	bucket := f.bucket(e.key)
+	e.listed, e.older, *bucket = true, *bucket, n
 }
 
 func (f *fold) at(n uint32) *entry    { return &f.ring[n&uint32(len(f.ring)-1)] }
@@ -73,12 +102,12 @@ func (f *fold) add(r *record, c *chunk) {
 	}
 	n, l := f.tail, r.lane
 	e := f.at(n)
-	*e = entry{record: r, chunk: c, lane: l, time: r.order, due: math.MinInt64}
+	*e = entry{record: r, chunk: c, lane: l, time: r.time, due: math.MinInt64}
 	f.tail++
-	f.now = r.order
-	f.held += len(r.packet.Data) + heldOverhead
-	if r.packet.Dropped > 0 || r.kind == illegible {
-		f.losses.doubt(int(r.packet.Interface), r.order)
+	f.now = r.time
+	f.held += int(r.size) + heldOverhead
+	if r.dropped > 0 || r.kind == illegible {
+		f.losses.doubt(c.input.file, r.time)
 	}
 	if l == nil {
 		return
@@ -91,13 +120,12 @@ func (f *fold) add(r *record, c *chunk) {
 		return
 	}
 	again := l.end == capture.Receiver && l.remember(r)
-	bucket := &f.newest[r.key%buckets]
-	if link, choices := f.findFirst(bucket, e, again); link != nil {
+	if link, choices := f.findFirst(f.bucket(r.key), e, again); link != nil {
 		f.addSighting(link, n, choices == 1 && !again)
 		return
 	}
-	e.key, e.older, *bucket = r.key, *bucket, n
-	e.due = e.time + int64(lookAhead)
+	e.key, e.due = r.key, e.time+int64(lookAhead)
+	f.list(n)
 	if l.stream.kind == capture.UDP && l.end == capture.Receiver && l.from != nowhere && !again {
 		f.losses.unsent = append(f.losses.unsent, n)
 	}
@@ -164,11 +192,8 @@ func position(end capture.End) int {
 func (f *fold) addSighting(link *uint32, n uint32, sure bool) {
 	last := *link
 	first, e := f.at(last), f.at(n)
-	e.repeat = true
+	e.repeat, e.due = true, first.time
 	first.seenBy |= e.seenBy
-	if sure {
-		e.lane.delay = time.Duration(e.time - first.time)
-	}
 	arrived := first.lane.end == capture.Receiver || e.lane.end == capture.Receiver
 	for sighting := first; sighting.next != 0; {
 		last += sighting.next
@@ -181,9 +206,12 @@ func (f *fold) addSighting(link *uint32, n uint32, sure bool) {
 		first.record, e.record = e.record, first.record
 		first.chunk, e.chunk = e.chunk, first.chunk
 		first.lane, e.lane = e.lane, first.lane
-		e.early = true
+		e.due = e.time
 	}
 	from, to := first.lane, e.lane
+	if sure {
+		to.delay = e.after()
+	}
 	if from.route != to.route && from.currentRoute() != to.currentRoute() {
 		join(from.route, to.route)
 	}
@@ -203,7 +231,8 @@ func (f *fold) addSighting(link *uint32, n uint32, sure bool) {
 	case f.plan.places.onTheWay:
 		first.due = e.time + int64(clockSlack)
 	default:
-		first.due, *link = math.MinInt64, first.older
+		first.due, first.listed, *link = math.MinInt64, false, first.older
+		f.listed--
 	}
 }
 
@@ -223,35 +252,32 @@ func (f *fold) take(j *capture.Journey) *entry {
 		if r := l.currentRoute(); r.flow != l.stream.Flow {
 			j.Flow = &r.flow
 		}
-		if !l.route.told {
-			l.route.told = true
-		}
+		l.route.told = true
 		if e.repeat {
-			j.Sightings = append(j.Sightings, capture.Sighting{Vantage: l.file, End: l.end, After: e.after})
+			j.Sightings = append(j.Sightings, capture.Sighting{Vantage: l.file, End: l.end, After: e.after()})
 		} else {
 			f.describe(j, n)
 		}
 	}
 	f.auditUpTo(n)
+	if e.listed {
+		f.listed--
+	}
 	f.head++
-	f.held -= len(e.record.packet.Data) + heldOverhead
+	f.held -= int(e.record.size) + heldOverhead
 	return e
 }
 
-// describe lists the sightings of a packet, and leaves each its time since the first.
+// describe lists the sightings of a packet, and says whether it was lost.
 func (f *fold) describe(j *capture.Journey, n uint32) {
 	first := f.at(n)
+	j.Sightings = append(j.Sightings, capture.Sighting{Vantage: first.lane.file, End: first.lane.end})
 	var after time.Duration
-	for e := first; ; e = f.at(n) {
-		if !e.early {
-			after = time.Duration(e.time - first.time)
-		}
-		j.Sightings = append(j.Sightings, capture.Sighting{Vantage: e.lane.file, End: e.lane.end, After: after})
-		e.after = after
-		if e.next == 0 {
-			break
-		}
+	for e := first; e.next != 0; {
 		n += e.next
+		e = f.at(n)
+		after = max(after, e.after())
+		j.Sightings = append(j.Sightings, capture.Sighting{Vantage: e.lane.file, End: e.lane.end, After: after})
 	}
 	if l := first.lane; l.to != nowhere && first.seenBy&(1<<l.to) == 0 && f.isLost(first) {
 		j.Lost, j.LostAt = true, l.to

@@ -16,15 +16,19 @@ const (
 	spareChunks = 64
 )
 
-// record is a packet that is ready to be matched.
+// record is a packet that is ready to be matched. It fills one cache line.
 type record struct {
-	packet capture.Packet
-	order  int64  // its time on the merge's clock, never running backwards
-	lane   *lane  // nil unless it is TCP or UDP
-	key    uint64 // the fingerprint and the channel
-	body   body
-	id     uint16
-	kind   recordKind
+	time        int64  // on the merge's clock, never running backwards
+	lane        *lane  // nil unless it is TCP or UDP
+	key         uint64 // the fingerprint and the channel
+	offset      int64
+	start, size uint32 // in its chunk's data
+	length      uint32
+	dropped     uint32
+	body        body
+	link        capture.LinkType
+	id          uint16
+	kind        recordKind
 }
 
 type recordKind uint8
@@ -61,6 +65,7 @@ func (c *chunk) release() {
 
 // input reads, decodes and fingerprints one file on its own goroutine.
 type input struct {
+	file         int
 	ready, spare chan *chunk
 	// These are set when ready is closed.
 	err   error
@@ -71,6 +76,7 @@ type reader struct {
 	*input
 	name    string
 	clock   line
+	alone   bool
 	stop    <-chan struct{}
 	lanes   laneTable
 	decoder capture.Decoder
@@ -80,9 +86,9 @@ type reader struct {
 }
 
 func startInput(plan *Plan, file int, source capture.Source, done func(), stop <-chan struct{}) *input {
-	in := &input{ready: make(chan *chunk, chunksAhead), spare: make(chan *chunk, spareChunks)}
+	in := &input{file: file, ready: make(chan *chunk, chunksAhead), spare: make(chan *chunk, spareChunks)}
 	m := &plan.members[file]
-	r := &reader{input: in, name: plan.files[file].Name, clock: m.clock, stop: stop, latest: m.first}
+	r := &reader{input: in, name: plan.files[file].Name, clock: m.clock, alone: plan.alone, stop: stop, latest: m.first}
 	r.lanes.file, r.lanes.places = file, plan.places
 	go func() {
 		defer close(in.ready)
@@ -116,7 +122,7 @@ func (r *reader) run(source capture.Source) error {
 
 // reserve makes room for a record. It returns false once the merge is closed.
 func (r *reader) reserve(bytes int) bool {
-	if c := r.chunk; c != nil && len(c.records) < chunkRecords && len(c.data)+bytes <= cap(c.data) {
+	if c := r.chunk; c != nil && len(c.records) < cap(c.records) && len(c.data)+bytes <= cap(c.data) {
 		return true
 	}
 	if !r.flush() {
@@ -153,16 +159,18 @@ func (r *reader) flush() bool {
 func (r *reader) add(p *capture.Packet) {
 	c, s := r.chunk, &r.segment
 	r.decoder.Decode(p, s)
-	c.records = append(c.records, record{})
-	out := &c.records[len(c.records)-1]
-	start := len(c.data)
-	c.data = append(c.data, p.Data...)
 	if p.Time != capture.NoTime {
 		r.latest = max(r.latest, r.clock.at(p.Time))
 	}
-	out.order = r.latest
-	out.packet = capture.Packet{Data: c.data[start:len(c.data):len(c.data)], Time: p.Time, Offset: p.Offset, Length: p.Length,
-		Dropped: p.Dropped, Interface: uint32(r.lanes.file), Link: p.Link}
+	c.records = c.records[:len(c.records)+1]
+	out := &c.records[len(c.records)-1]
+	out.time, out.lane, out.kind = r.latest, nil, ordinary
+	if r.alone {
+		out.time = p.Time
+	}
+	out.start, out.size = uint32(len(c.data)), uint32(len(p.Data))
+	out.offset, out.length, out.dropped, out.link = p.Offset, p.Length, p.Dropped, p.Link
+	c.data = append(c.data, p.Data...)
 	switch s.Kind {
 	case capture.UDP, capture.TCP:
 		out.lane = r.lanes.find(s)
@@ -184,7 +192,7 @@ func (r *reader) addNotice(batch *capture.Batch) bool {
 		return false
 	}
 	c := r.chunk
-	c.records = append(c.records, record{order: r.latest, kind: notice})
+	c.records = append(c.records, record{time: r.latest, kind: notice})
 	if c.dropped = batch.Dropped; batch.Damage != nil {
 		c.damage = new(*batch.Damage)
 		c.damage.File = r.name

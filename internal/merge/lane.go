@@ -25,7 +25,7 @@ type lane struct {
 	// channel is the same for the lanes that may carry one packet.
 	channel uint64
 
-	_ [16]byte // keeps what the fold writes out of the reader's cache line
+	_ [64]byte // keeps what the fold writes out of the reader's cache line
 
 	route    *route
 	file     int

@@ -72,7 +72,7 @@ func (f *fold) audit() {
 	e := f.at(f.losses.unsent[0])
 	f.losses.unsent = f.losses.unsent[1:]
 	from := e.lane.from
-	if e.seenBy&(1<<from) != 0 {
+	if from == nowhere || e.seenBy&(1<<from) != 0 {
 		return
 	}
 	sender := &f.plan.members[from]

@@ -90,6 +90,12 @@ func checkWorld(t *testing.T, w *world) {
 			}
 			continue
 		}
+		if p.flow.Src.Port == foreignPort {
+			if p.Lost || len(p.Sightings) != 1 {
+				t.Fatalf("%+v", p)
+			}
+			continue
+		}
 		d := directionOf(p.flow)
 		if _, known := want[d]; !known || p.flow.Src.AddrPort().Addr() != w.machines[d.from].own || p.flow.Dst.AddrPort().Addr() != w.machines[d.to].own {
 			t.Fatalf("file %d has the flow %v", p.file, p.flow)

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"os"
+	"slices"
 	"sync"
 	"weak"
 
@@ -50,7 +51,7 @@ type loan struct {
 func (p *Plan) Open() (*Source, error) {
 	s := &Source{stop: make(chan struct{}), loans: map[weak.Pointer[capture.Batch]]*loan{}}
 	s.close = sync.OnceFunc(func() { close(s.stop) })
-	s.plan, s.head, s.tail = p, 1, 1 // an empty bucket leads to entry 0
+	s.fold = newFold(p)
 	for file, v := range p.vantages {
 		if v.LeftOut != "" {
 			continue
@@ -75,7 +76,7 @@ func (s *Source) Close() error {
 
 // ReadBatch implements [capture.Source].
 func (s *Source) ReadBatch(b *capture.Batch) error {
-	*b = capture.Batch{Packets: b.Packets[:0], Segments: b.Segments[:0]}
+	*b = capture.Batch{Packets: slices.Grow(b.Packets[:0], batchPackets), Segments: b.Segments[:0]}
 	loan := s.renew(b)
 	if s.ended {
 		return io.EOF
@@ -141,14 +142,14 @@ func (s *Source) advance() error {
 	if c.index++; c.index == len(c.chunk.records) {
 		return s.nextChunk(earliest)
 	}
-	s.times[earliest] = c.chunk.records[c.index].order
+	s.times[earliest] = c.chunk.records[c.index].time
 	return nil
 }
 
 func (s *Source) nextChunk(i int) error {
 	c := &s.cursors[i]
 	if c.chunk, c.index = <-c.input.ready, 0; c.chunk != nil {
-		s.times[i] = c.chunk.records[0].order
+		s.times[i] = c.chunk.records[0].time
 		return nil
 	}
 	in := c.input
@@ -182,11 +183,10 @@ func (s *Source) deliver(b *capture.Batch, l *loan) int {
 		return 0
 	}
 	s.number++
-	b.Packets = append(b.Packets, r.packet)
+	b.Packets = b.Packets[:len(b.Packets)+1]
 	p := &b.Packets[len(b.Packets)-1]
-	p.Number, p.Journey = s.number, journey
-	if !s.plan.alone {
-		p.Time = e.time
-	}
+	p.Data, p.Length, p.Link, p.Offset = c.data[r.start:r.start+r.size:r.start+r.size], r.length, r.link, r.offset
+	p.Number, p.Time, p.Journey = s.number, e.time, journey
+	p.Dropped, p.Interface, p.ManyInterfaces = r.dropped, uint32(c.input.file), false
 	return len(p.Data)
 }

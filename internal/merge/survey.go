@@ -211,7 +211,7 @@ func (s *survey) leaveOutSteps() {
 		var steps, steady [capture.MaxVantages]int
 		for _, e := range s.edges {
 			counts := &steady
-			if e.step != 0 {
+			if e.stepped {
 				counts = &steps
 			}
 			counts[e.fileA]++
@@ -226,8 +226,8 @@ func (s *survey) leaveOutSteps() {
 		if steps[worst] == 0 {
 			return
 		}
-		e := s.edges[slices.IndexFunc(s.edges, func(e edge) bool { return e.step != 0 && (e.fileA == worst || e.fileB == worst) })]
-		s.leaveOut(worst, "its clock jumps by about %s against that of %s", prose.Duration(e.step), s.files[e.fileA+e.fileB-worst].Name)
+		e := s.edges[slices.IndexFunc(s.edges, func(e edge) bool { return e.stepped && (e.fileA == worst || e.fileB == worst) })]
+		s.leaveOut(worst, "its clock and that of %s jump apart midway", s.files[e.fileA+e.fileB-worst].Name)
 	}
 }
 

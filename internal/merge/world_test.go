@@ -15,11 +15,12 @@ import (
 )
 
 const (
-	epoch      = int64(1_700_000_000 * time.Second)
-	basePort   = 5000 // each machine has the next
-	tcpPort    = 4999
-	askedAgain = 5 // times in a row, in the same bytes
-	tick       = 33 * time.Millisecond
+	epoch       = int64(1_700_000_000 * time.Second)
+	basePort    = 5000 // each machine has the next
+	tcpPort     = 4999
+	foreignPort = 443
+	askedAgain  = 5 // times in a row, in the same bytes
+	tick        = 33 * time.Millisecond
 )
 
 // machine is a player and its capture.
@@ -63,6 +64,7 @@ type world struct {
 	machines []*machine
 	length   time.Duration
 	jitter   time.Duration
+	queue    func(from int, at time.Duration) time.Duration
 	loss     float64
 	repeats  float64 // the share of datagrams that arrive twice
 	ids      bool
@@ -120,6 +122,9 @@ func (w *world) send(at time.Duration, from, to, fromPort, toPort int, s capture
 	s.Flow = capture.Flow{Src: w.endpoint(a.own, fromPort), Dst: w.endpoint(b.public, dstSeen)}
 	a.record(at, s)
 	due := at + a.delay + b.delay + w.between(0, w.jitter)
+	if w.queue != nil {
+		due += w.queue(from, at)
+	}
 	s.Flow = capture.Flow{Src: w.endpoint(a.public, srcSeen), Dst: w.endpoint(b.own, toPort)}
 	for n := range arrivals {
 		b.record(due+time.Duration(n)*time.Millisecond, s)
