@@ -3,6 +3,7 @@ package merge
 import (
 	"cmp"
 	"math"
+	"math/bits"
 	"time"
 
 	"playtap/capture"
@@ -231,7 +232,7 @@ func (f *fold) addSighting(link *uint32, n uint32, sure bool) {
 	case f.plan.places.onTheWay:
 		first.due = e.time + int64(clockSlack)
 	default:
-		first.due, first.listed, *link = math.MinInt64, false, first.older
+		first.due, first.listed, *link = first.time+int64(e.after()), false, first.older
 		f.listed--
 	}
 }
@@ -272,6 +273,11 @@ func (f *fold) take(j *capture.Journey) *entry {
 func (f *fold) describe(j *capture.Journey, n uint32) {
 	first := f.at(n)
 	j.Sightings = append(j.Sightings, capture.Sighting{Vantage: first.lane.file, End: first.lane.end})
+	if others := first.seenBy &^ (1 << first.lane.file); !first.listed && bits.OnesCount32(others) == 1 {
+		// It is due when it arrived. That saves a look at the repeat, which is out of the cache.
+		j.Sightings = append(j.Sightings, capture.Sighting{Vantage: bits.TrailingZeros32(others), End: capture.Receiver, After: time.Duration(first.due - first.time)})
+		return
+	}
 	var after time.Duration
 	for e := first; e.next != 0; {
 		n += e.next
