@@ -75,6 +75,8 @@ type Layout struct {
 	Fields       []Spec
 	// Entry holds the fields that repeat after Fields to the end of the message.
 	Entry []Spec
+	// Malformed marks a message that breaks its format, and bytes that are none.
+	Malformed bool
 }
 
 // Values yields the fields of data in order, each followed by its bits. It stops

@@ -94,6 +94,9 @@ func load(ctx context.Context, source capture.Source, games Games) (*recording, 
 }
 
 func (r *recording) addMessage(m *dissector.Message) {
+	if !m.Layout.Decoded() {
+		return // addGarbage has it
+	}
 	e := &Event{
 		TCP: m.TCP, FromServer: m.FromServer, Session: m.Session, At: m.At, Client: m.Flow.Src.AddrPort(),
 		Layout: m.Layout, Data: m.Data, Request: m.Request, From: m.From, To: m.To, Frame: m.Frame,

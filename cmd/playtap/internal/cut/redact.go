@@ -105,6 +105,9 @@ func nameless(vantages []capture.Vantage) []capture.Vantage {
 }
 
 func (r *redactor) learn(m *dissector.Message) {
+	if !m.Layout.Decoded() {
+		return // and so it is left blank
+	}
 	f := format{games.Of(m.Protocol), m.Layout}
 	if !f.anonymous() {
 		r.noteFields(f, m.Data)

@@ -107,5 +107,8 @@ func nameFields() []*Field {
 			protocol.labels = append(protocol.labels, label{name: string(name)})
 		}
 	}
-	return []*Field{message, protocol}
+	message.addNames([]games.ValueName{{Name: field.UndecodedName}})
+	malformed := protocolField("malformed", "A message that breaks its format, or bytes that are no message",
+		func(m *dissector.Message) bool { return m.Layout.Malformed })
+	return []*Field{message, protocol, malformed}
 }

@@ -52,7 +52,15 @@ const (
 func (c Class) Is(trait Class) bool { return c&trait != 0 }
 
 // ClassOf is the class of a message.
-func ClassOf(m *dissector.Message) Class { return Of(m.Protocol).Class(m.Layout) }
+func ClassOf(m *dissector.Message) Class {
+	switch {
+	case !m.Layout.Decoded():
+		return Trouble
+	case m.Layout.Malformed:
+		return Trouble | Of(m.Protocol).Class(m.Layout)
+	}
+	return Of(m.Protocol).Class(m.Layout)
+}
 
 // plainMessages suits clients that talk to one server, in messages that their
 // layouts describe in full.

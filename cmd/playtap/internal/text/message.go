@@ -101,6 +101,8 @@ func AppendSummary(out []byte, m *dissector.Message) []byte {
 	for value := range brief.Values(m.Data) {
 		switch {
 		case value.Name == "":
+		case value.Kind == field.Bytes && m.Layout.Malformed:
+			out = appendBytes(append(out, value.Name...), value.Raw)
 		case value.Kind == field.Bytes:
 			out = append(strconv.AppendInt(append(out, value.Name...), int64(len(value.Raw)), 10), 'B')
 		default:
@@ -109,6 +111,9 @@ func AppendSummary(out []byte, m *dissector.Message) []byte {
 	}
 	if rest := len(m.Data) - brief.headerSize; brief.entrySize > 0 && rest >= m.Layout.Entry[0].Size {
 		out = strconv.AppendInt(append(out, " entries="...), int64(rest/brief.entrySize), 10)
+	}
+	if m.Layout.Malformed && m.Layout.Decoded() {
+		out = append(out, " [malformed]"...)
 	}
 	if m.Skipped > 0 {
 		out = append(strconv.AppendInt(append(out, " [missing rounds: "...), int64(m.Skipped), 10), ']')
@@ -182,12 +187,20 @@ func AppendField(out []byte, m *dissector.Message, value field.Value) []byte {
 	case value.Kind == field.Leftover:
 		// It may hold scraps of the sender's memory, which are nobody's business.
 		return fmt.Appendf(out, "%d unused bytes", len(value.Raw))
-	case value.Kind == field.Bytes && len(value.Raw) > 24:
-		return fmt.Appendf(out, "%x… (%d bytes)", value.Raw[:20], len(value.Raw))
+	case value.Kind == field.Bytes:
+		return appendBytes(out, value.Raw)
 	case value.Entry >= 0 && value.Spec == &m.Layout.Entry[0]:
 		return fmt.Appendf(appendValue(out, &value), " (frame %d)", m.Frame+int64(value.Entry))
 	}
 	return appendValue(out, &value)
+}
+
+// appendBytes shows as much in hexadecimal as fits a line.
+func appendBytes(out, raw []byte) []byte {
+	if len(raw) > 24 {
+		return fmt.Appendf(out, "%x… (%d bytes)", raw[:20], len(raw))
+	}
+	return fmt.Appendf(out, "%x", raw)
 }
 
 func appendValue(out []byte, value *field.Value) []byte {

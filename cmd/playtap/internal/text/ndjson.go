@@ -24,6 +24,9 @@ func (w *Messages) AppendJSON(out []byte, m *dissector.Message, session int) []b
 	out = append(append(out, `","destination":"`...), w.endpoint(&m.Flow.Dst)...)
 	out = append(append(append(out, `","message":"`...), m.Layout.Name...), '"')
 	out = appendNumber(out, "length", int64(len(m.Data)))
+	if m.Layout.Malformed {
+		out = append(out, `,"malformed":true`...)
+	}
 	if m.From != dissector.NoPlayer {
 		out = appendNumber(out, "from", int64(m.From))
 	}
