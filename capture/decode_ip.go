@@ -102,7 +102,7 @@ func (d *Decoder) transport(protocol uint8, data []byte, missing int) Kind {
 	case ipTCP:
 		return d.segment(data, missing)
 	case ipICMP, ipICMPv6:
-		return ICMP
+		return d.icmp(protocol, data)
 	case ipIPv4, ipIPv6:
 		return d.ip(data)
 	case ipGRE:

@@ -34,7 +34,7 @@ const (
 	NotIP           Kind = iota // ARP, 802.11 management and the like
 	UDP                         // a whole datagram, reassembled if need be
 	TCP                         // one segment
-	ICMP                        // never decoded further: what it quotes is not traffic
+	ICMP                        // what it quotes is not traffic; see Segment.Quote
 	OtherIP                     // any other IP protocol
 	Fragment                    // a fragment that did not complete a datagram
 	Copy                        // a datagram already seen on another interface
@@ -78,6 +78,8 @@ type Segment struct {
 	Kind      Kind
 	// Evicted says that the fragment table was full and forgot a datagram.
 	Evicted bool
+	// Quote is valid only for ICMP. If it has a Bounce, Flow and Seq are the quoted packet's.
+	Quote Quote
 }
 
 // Fragments lists the earlier packets that held parts of a datagram.

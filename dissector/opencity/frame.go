@@ -97,10 +97,7 @@ type Prefix struct {
 // ParsePrefix reads the start of a frame. It returns ErrShort while data could
 // still become a header, and ErrNotHeader once it cannot.
 func ParsePrefix(data []byte) (Prefix, error) {
-	letters := 0
-	for letters < min(len(data), commandSize) && data[letters]-'A' < 26 {
-		letters++
-	}
+	letters := len(capitals(data))
 	if letters == 0 && len(data) > 0 {
 		return Prefix{}, ErrNotHeader
 	}

@@ -20,6 +20,7 @@ const (
 	chat
 	binarySize
 	textSize
+	lacking // a CNT without its version, or an answer to MAP without its size
 	contents
 )
 
@@ -37,6 +38,7 @@ var (
 	versionField = field.Spec{Name: "version", Size: 4, Kind: field.Version}
 	dataFields   = [contents][]field.Spec{
 		opaque:      {{Name: "data", Size: field.Counted, Kind: field.Bytes}},
+		lacking:     {{Name: "data", Size: field.Counted, Kind: field.Bytes}},
 		greeting:    {versionField},
 		modeRequest: {versionField, {Name: "mode", Size: 1, Enum: map[uint64]string{0: "visitor", 1: "cooperation"}}},
 		reason:      {{Name: "reason", Size: field.Counted, Kind: field.UTF8, Role: field.Volatile | field.Personal}},
@@ -73,6 +75,7 @@ func init() {
 			legacyLayouts[command][order] = layout
 			for kind := range contents {
 				layout.Fields = fields[kind]
+				layout.Malformed = kind == lacking
 				layouts[command][order][kind] = layout
 			}
 		}
@@ -87,6 +90,8 @@ func (f *Frame) Layout(answers Command) *field.Layout {
 
 func (f *Frame) content(answers Command) content {
 	switch {
+	case f.Command == CNT && len(f.Data) < 4:
+		return lacking
 	case f.Command == CNT && len(f.Data) == 4:
 		return greeting
 	case f.Command == CNT && len(f.Data) == 5:
@@ -103,6 +108,7 @@ func (f *Frame) content(answers Command) content {
 		} else if sizes > 0 {
 			return textSize
 		}
+		return lacking
 	}
 	return opaque
 }
@@ -121,7 +127,7 @@ func orderIndex(littleEndian bool) int {
 
 // Layouts returns layouts that between them hold every field of both formats.
 func Layouts() []*field.Layout {
-	all := []*field.Layout{&legacyLayouts[ACK][0]}
+	all := []*field.Layout{&legacyLayouts[ACK][0], noHeader}
 	for kind := range contents {
 		all = append(all, &layouts[ACK][0][kind])
 	}

@@ -29,7 +29,7 @@ func (s *Splitter) Split(data []byte) (advance int, frame []byte, err error) {
 			// A few bytes of padding can look like the start of a header.
 			return 0, nil, nil
 		}
-		if s.padded, s.known = err != nil, true; s.padded {
+		if s.padded, s.known = err != nil && !startsWithCommand(data), true; s.padded {
 			s.padding = s.maybePadding
 		}
 		s.maybePadding = 0
@@ -50,7 +50,7 @@ func (s *Splitter) Split(data []byte) (advance int, frame []byte, err error) {
 		return 0, nil, nil
 	}
 	if !s.known && size < PaddedSize {
-		if _, err := ParsePrefix(data[size:]); err == ErrNotHeader && len(data) >= PaddedSize {
+		if _, err := ParsePrefix(data[size:]); err == ErrNotHeader && len(data) >= PaddedSize && !startsWithCommand(data[size:]) {
 			s.padded, s.known, size = true, true, PaddedSize
 		} else {
 			s.maybePadding = PaddedSize - size

@@ -64,13 +64,16 @@ const (
 	CaptureUnmerged        Code = "capture.unmerged"
 	CaptureUnsupportedLink Code = "capture.unsupported-link"
 	ChatFlood              Code = "chat.flood"
+	ChatNotRelayed         Code = "chat.not-relayed"
 	ChatTooLong            Code = "chat.too-long"
 	ConnectRefused         Code = "connect.refused"
 	ConnectTimeout         Code = "connect.timeout"
 	ConnectVersionMismatch Code = "connect.version-mismatch"
 	DisconnectAbrupt       Code = "disconnect.abrupt"
+	DisconnectEarly        Code = "disconnect.early"
 	DisconnectUnanswered   Code = "disconnect.unanswered"
 	DiscoveryHostLost      Code = "discovery.host-lost"
+	DropNotEnforced        Code = "drop.not-enforced"
 	DropUnfinished         Code = "drop.unfinished"
 	InputCheat             Code = "input.cheat"
 	InputConflict          Code = "input.conflict"
@@ -84,6 +87,8 @@ const (
 	ProtocolMalformed      Code = "protocol.malformed"
 	ProtocolOversize       Code = "protocol.oversize"
 	ProtocolUnknownCommand Code = "protocol.unknown-command"
+	ProtocolWrongSender    Code = "protocol.wrong-sender"
+	RequestUnanswered      Code = "request.unanswered"
 	SequenceLoss           Code = "sequence.loss"
 	TransferAckMismatch    Code = "transfer.ack-mismatch"
 	TransferOverrun        Code = "transfer.overrun"
@@ -95,7 +100,7 @@ const (
 // Severity is the code's severity in a session of that protocol.
 func (c Code) Severity(protocol Protocol) Severity {
 	switch c {
-	case BandwidthExceeded, CaptureClockStep, CaptureMidstream, DiscoveryHostLost, SequenceLoss:
+	case BandwidthExceeded, CaptureClockStep, CaptureMidstream, DisconnectEarly, DiscoveryHostLost, SequenceLoss:
 		return Note
 	case ChatFlood, ChatTooLong, DropUnfinished, InputCheat, InputConflict, InputWidthMismatch,
 		KeepaliveLateReply, KeepaliveNoReply, ProtocolUnknownCommand, TransferOverrun, TransferReordered, TransferShort:

@@ -121,6 +121,8 @@ func (e *Engine) add(packet *capture.Packet, segment *capture.Segment) {
 		e.addDatagram(packet, segment)
 	case capture.TCP:
 		e.addSegment(packet, segment)
+	case capture.ICMP:
+		e.addBounce(segment)
 	case capture.Copy:
 		e.addCopy(packet, segment)
 	}

@@ -54,18 +54,6 @@ func (h *Host) Forget(c *Conn) { h.engine.forgetConn(c) }
 // Wake sets a timer that belongs to no session. See [track.Sink].
 func (h *Host) Wake(t *track.Timer, deadline time.Duration) { h.engine.sink.Wake(t, deadline) }
 
-// IfUnanswered calls report once a pending connection's SYN has waited that long,
-// unless the capture may have missed the answer.
-func (h *Host) IfUnanswered(c *Conn, wait time.Duration, report func()) {
-	drops := h.engine.health.drops
-	c.timer.Fire = func(event track.Event) {
-		if !c.answered && event.Drops == drops {
-			report()
-		}
-	}
-	h.Wake(&c.timer, c.First.Clock+wait)
-}
-
 // Raise records a finding that belongs to no session.
 func (h *Host) Raise(code report.Code, subject uint64, at capture.Moment, format string, args ...any) {
 	h.engine.health.Raise(code, subject, at, format, args...)

@@ -34,6 +34,7 @@ type pending struct {
 	packets     []int64
 	ended       bool // by a reset, or with the capture
 	dismissed   bool
+	attempt     *attempt // on a game's default port, until there is content
 }
 
 type backlogged struct {
@@ -50,8 +51,9 @@ func pendingKey(flow capture.Flow) capture.Flow {
 }
 
 func (e *Engine) findPending(segment *capture.Segment, hash uint64) halfConn {
-	// A bare acknowledgement tells a pending connection nothing that cannot wait.
-	if len(segment.Payload) == 0 && segment.Flags&(capture.SYN|capture.FIN|capture.RST) == 0 && e.options.OnPacket == nil {
+	// A bare acknowledgement tells a pending connection nothing that cannot wait,
+	// unless it shows that the capture missed a greeting.
+	if len(segment.Payload) == 0 && segment.Flags&(capture.SYN|capture.FIN|capture.RST) == 0 && e.options.OnPacket == nil && e.past(e.tcp.greetingsDue) {
 		return halfConn{}
 	}
 	if e.tcp.foreignCache != nil && e.tcp.foreignCache[hash%foreignSlots] == hash {
@@ -109,6 +111,9 @@ func (e *Engine) dismiss(c *Conn) {
 func (e *Engine) examine(c *Conn, side int, chunk *capture.Chunk) {
 	if c.dismissed {
 		return
+	}
+	if c.attempt != nil {
+		e.hearAttempt(c, side, chunk)
 	}
 	c.backlog = append(c.backlog, backlogged{side, *chunk})
 	if e.identify(c) {

@@ -61,6 +61,7 @@ type tcpState struct {
 	foreignCache *[foreignSlots]uint64
 	held         int
 	backlog      int
+	greetingsDue time.Duration // the latest that a watched attempt awaits
 	chunk        capture.Chunk
 }
 
@@ -135,6 +136,9 @@ func (e *Engine) handshake(half halfConn, segment *capture.Segment) halfConn {
 	}
 	if side == 1 && !c.answered {
 		c.establish(segment.Seq + 1)
+		if c.attempt != nil {
+			e.acceptAttempt(c)
+		}
 	}
 	return halfConn{c, side}
 }
@@ -215,6 +219,9 @@ func (e *Engine) deliver(c *Conn, side int, chunk *capture.Chunk) {
 
 func (e *Engine) closeSide(c *Conn, side int, reset bool, at capture.Moment) {
 	if c.stream == nil {
+		if c.attempt != nil {
+			e.closeAttempt(c, side, at)
+		}
 		// A short message may be known only by the close that follows it.
 		c.ended = true
 		if len(c.backlog) == 0 || !e.identify(c) || c.stream == nil {

@@ -65,6 +65,9 @@ func (s *Session) takeBroadcasts() {
 		if arrived >= opencity.BroadcastInterval {
 			continue
 		}
+		if arrived < opencity.BroadcastInterval-offenceMargin {
+			s.offend(flooded, this.way.arrives, s.unlessLost(this.way))
+		}
 		s.drop(this.way.arrival(this.at))
 		if left >= opencity.BroadcastInterval {
 			s.Raise(report.ChatFlood, byLine, this.at, "%s sent two broadcasts %s apart, but the line brought them to the server %s apart; the limit is one a second",

@@ -1,6 +1,8 @@
 package opencitytrack
 
 import (
+	"hash/crc32"
+
 	"playtap/capture"
 	"playtap/dissector/field"
 	"playtap/dissector/internal/track"
@@ -21,6 +23,12 @@ func (s *Session) Frame(from Side, f *opencity.Frame, size int, at capture.Momen
 		s.breakSilence(s.way.arrival(at))
 	}
 	faulty := s.checkRules(from, f, at)
+	if s.fromWrongEnd(from, f.Command) {
+		s.Raise(report.ProtocolWrongSender, uint64(f.Command), at, "%s sent %s, which only the other end sends", s.subject(from), f.Command)
+		s.requests.add(from, request{command: f.Command, at: at, way: s.way, optional: true})
+		s.schedule()
+		return track.Reply{}, opencity.Unknown
+	}
 	if from == s.client {
 		s.claimed = f.Source
 		faulty = s.clientSpeaks(f.Command, at) || faulty
@@ -54,11 +62,19 @@ func (s *Session) Frame(from Side, f *opencity.Frame, size int, at capture.Momen
 	return reply, answers
 }
 
+func (s *Session) fromWrongEnd(from Side, command opencity.Command) bool {
+	if from == s.client {
+		return command == opencity.PIN
+	}
+	return command == opencity.CNT || command == opencity.DNT || command == opencity.PON
+}
+
 // Legacy takes one frame of the shipped game's format, which knows only a
 // greeting and a goodbye.
 func (s *Session) Legacy(from Side, f *opencity.LegacyFrame, at capture.Moment) {
 	command := f.Command()
 	s.count(from, command, opencity.LegacySize, !f.BigEndian, &at)
+	s.checkGreeting(from, false, at)
 	s.perhapsGone = false
 	switch fromClient := from == s.client; {
 	case command == opencity.Unknown:
@@ -73,11 +89,11 @@ func (s *Session) Legacy(from Side, f *opencity.LegacyFrame, at capture.Moment) 
 	s.schedule()
 }
 
-// Malformed reports bytes from one side that are no frame.
-func (s *Session) Malformed(from Side, at capture.Moment, what string) {
+// Malformed reports what one side sent with a wrong field. Repeats fold by that field.
+func (s *Session) Malformed(from Side, at capture.Moment, field, what string) {
 	s.Touch(&at)
 	s.hear(from)
-	s.Raise(report.ProtocolMalformed, uint64(from), at, "%s sent %s", s.subject(from), what)
+	s.Raise(report.ProtocolMalformed, uint64(crc32.ChecksumIEEE([]byte(field)))<<1|uint64(from), at, "%s sent %s", s.subject(from), what)
 }
 
 // Gap reports TCP bytes that are in no captured packet.
@@ -112,8 +128,11 @@ func (s *Session) chat(from Side, f *opencity.Frame, at capture.Moment) {
 		if f.Broadcast() {
 			s.broadcast(at)
 		}
+		s.offerLine(f, at)
 	} else if s.isEcho(f) {
 		return
+	} else {
+		s.takeLine(at)
 	}
 	s.Say(at, speaker, to, string(field.BeforeNUL(f.Data)))
 }

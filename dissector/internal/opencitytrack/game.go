@@ -14,15 +14,21 @@ type Game struct {
 	onMap func(session int, transfer report.Transfer, data []byte)
 	// servers tell the roles in a session whose start is missing.
 	servers engine.Cache[capture.Endpoint, struct{}]
+	rooms   map[roomKey]*room // of the open sessions
 }
 
 // NewGame returns the game. onMap, if set, receives each transfer with its bytes.
 func NewGame(host *engine.Host, onMap func(session int, transfer report.Transfer, data []byte)) *Game {
-	return &Game{host: host, onMap: onMap}
+	return &Game{host: host, onMap: onMap, rooms: map[roomKey]*room{}}
 }
 
 // ClaimSYN implements [engine.Game]. Only content shows a connection to be OpenCity's.
-func (g *Game) ClaimSYN(*engine.Conn, track.Event) engine.Stream { return nil }
+func (g *Game) ClaimSYN(c *engine.Conn, _ track.Event) engine.Stream {
+	if c.FlowFrom(0).Dst.Port == opencity.DefaultPort {
+		g.host.WatchAttempt(c, engine.Attempt{Game: "OpenCity", Timeout: patience, Greeting: patience})
+	}
+	return nil
+}
 
 // ClaimConn implements [engine.Game].
 func (g *Game) ClaimConn(c *engine.Conn, _ int, head engine.Head, event track.Event) (engine.Verdict, engine.Stream) {
@@ -65,6 +71,9 @@ func (g *Game) takeFrame(s *Session, from Side, frame *opencity.Frame, size int,
 	if frame.Command == opencity.CNT || frame.Command == opencity.PIN {
 		g.servers.Set(s.Server(), struct{}{}, func(struct{}) {})
 	}
+	if s.room == nil && s.rolesKnown && s.state == joined {
+		g.enterRoom(s)
+	}
 	if !g.host.WantsMessages() {
 		return message, false
 	}
@@ -73,4 +82,11 @@ func (g *Game) takeFrame(s *Session, from Side, frame *opencity.Frame, size int,
 	message.Request = reply.Request
 	message.Elapsed = reply.Elapsed
 	return message, true
+}
+
+// flawMessage returns bytes that are no frame as a message, less those bytes.
+func (g *Game) flawMessage(s *Session, from Side, flaw opencity.Flaw) (message engine.Message, wanted bool) {
+	message = engine.NewMessage(&s.Session, capture.Flow{Src: s.endpoint(from), Dst: s.endpoint(from.other())}, flaw.Layout)
+	message.FromServer = from != s.Client()
+	return message, g.host.WantsMessages()
 }

@@ -75,7 +75,7 @@ func (s *Session) breakSilence(at capture.Moment) {
 // awaitsPing reports whether a long silence would be the server's fault.
 func (s *Session) awaitsPing() bool {
 	k := &s.keepalive
-	return s.state == joined && !s.closed && !s.perhapsGone && s.Protocol == report.ProtocolOpenCity &&
+	return s.state == joined && !s.closed && !s.perhapsGone && !s.eitherGone() && s.Protocol == report.ProtocolOpenCity &&
 		len(k.pins) == 0 && k.reported != k.activity.Packet
 }
 
@@ -150,6 +150,12 @@ func (s *Session) takePongs() {
 		s.withdrawNoReply(p)
 		if trip := k.trips.Answer(p.at, p.answer.arrival(p.answerAt)).Elapsed; trip > opencity.ReplyDeadline {
 			s.reportLate(p, trip)
+			if s.offence.what == missedPON {
+				s.offence = offence{}
+			}
+			if trip > opencity.ReplyDeadline+offenceMargin {
+				s.offend(missedPON, p.at.Clock+opencity.ReplyDeadline, "")
+			}
 			if !p.settled() && s.line.bothEnds() {
 				s.drop(p.at) // no packet came between the deadline and the PON
 			}
@@ -192,6 +198,9 @@ func (s *Session) expireKeepalive() {
 		p := &k.pins[i]
 		if !p.settled() && s.Env.Past(p.deadline()) {
 			p.overdue = true
+			if s.heard[s.client] {
+				s.offend(missedPON, p.at.Clock+opencity.ReplyDeadline, ", unless the capture missed the PON")
+			}
 			s.drop(p.at)
 		}
 		if p.overdue && !p.reported && !p.excused && s.Env.Past(p.due()) {

@@ -24,6 +24,7 @@ const (
 type membership struct {
 	state  state
 	closed bool // TCP
+	hungUp bool // the server has closed
 	ended  bool // the ending has been announced
 	// dropped is when the rules called for a drop. That sends no message, so it
 	// stands only until the server speaks again.
@@ -40,6 +41,15 @@ type membership struct {
 	// lasts until a message shows that the client is still there.
 	perhapsGone bool
 
+	gone     [2]bool // an ICMP error says so, and the side has not spoken since
+	joinedAt time.Duration
+	// blindUntil is, if blind, when what the capture lacks can no longer cause a drop.
+	// A frame from the server after that shows the client to be joined.
+	blind          bool
+	blindUntil     time.Duration
+	offence        offence
+	greetingJudged bool
+
 	// early is a first command that was no CNT. On UDP it takes more packets to
 	// tell a client that is too early from a capture that is too late.
 	early        *capture.Moment
@@ -48,7 +58,21 @@ type membership struct {
 }
 
 // Over reports whether a CNT on the same UDP endpoints starts a new session.
-func (s *Session) Over() bool { return s.state == left || s.state == refused || s.dropped != nil }
+func (s *Session) Over() bool {
+	return s.state == left || s.state == refused || s.dropped != nil || s.state == joined && s.eitherGone()
+}
+
+// member reports whether the capture shows the client to be joined, and so owed answers.
+func (s *Session) member() bool {
+	return s.state == joined && !s.closed && s.dropped == nil && !s.blind && !s.eitherGone() && s.heard[0] && s.heard[1]
+}
+
+func (s *Session) blindAt(at capture.Moment) {
+	s.blind = true
+	s.blindUntil = at.Clock + opencity.BroadcastInterval
+	s.offence = offence{}
+	s.owed = s.owed[:0]
+}
 
 // clientSpeaks reports whether the command comes while the client is not joined.
 func (s *Session) clientSpeaks(command opencity.Command, at capture.Moment) (premature bool) {
@@ -60,7 +84,10 @@ func (s *Session) clientSpeaks(command opencity.Command, at capture.Moment) (pre
 		}
 		if s.state != joined || s.counts[opencity.CNT] == 1 {
 			s.state = connecting
+			s.blind = false
+			s.keepalive.pins = nil // they were meant for an earlier session
 		}
+		s.offence = offence{}
 		if !s.way.lost {
 			s.forgotten = ""
 		} else if s.counts[opencity.CNT] == 1 {
@@ -82,6 +109,11 @@ func (s *Session) clientSpeaks(command opencity.Command, at capture.Moment) (pre
 // serverSpeaks takes any frame from the server but NCK.
 func (s *Session) serverSpeaks(f *opencity.Frame, at capture.Moment) {
 	s.served = true
+	s.blind = s.blind && at.Clock <= s.blindUntil
+	s.checkKept(f.Command, at)
+	if s.state == connecting && f.Command != opencity.ACK {
+		s.answer(s.client, opencity.CNT) // the server has taken the client in
+	}
 	s.forgotten = ""
 	if s.counts[opencity.CNT] == 0 && !s.start.TCP && (s.state == fresh || s.Has(report.ProtocolBeforeConnect)) {
 		// An NCK before this turned down a command, not the client.
@@ -154,6 +186,7 @@ func (s *Session) leave(at capture.Moment) {
 		s.midstream()
 	}
 	s.state = left
+	s.waive(s.client.other())
 	s.keepalive.excuseCrossing(s.way)
 	if s.earlyCommand != opencity.DNT {
 		s.early = nil
@@ -204,11 +237,27 @@ func (s *Session) expireGoodbye() {
 
 // Close takes a FIN or a reset.
 func (s *Session) Close(from Side, reset bool, at capture.Moment) {
+	s.checkDrops()
+	verb := "closed"
+	if reset {
+		verb = "reset"
+	}
+	switch {
+	case s.Protocol == report.ProtocolLegacy:
+		s.checkGreeting(from, true, at)
+	case from != s.client && s.state == connecting && !s.closed && !s.served && s.counts[opencity.NCK] == 0:
+		s.state = refused
+		s.Raise(report.ConnectRefused, 0, at, "The server %s the connection of %s, with no answer to its CNT", verb, s.name(s.client))
+	case from == s.client && reset && s.goodbye != nil && !s.hungUp:
+		s.goodbye = nil
+		s.Raise(report.DisconnectEarly, 0, at, "%s reset its connection without waiting for the ACK to its DNT", s.subject(from))
+	}
+	s.hungUp = s.hungUp || from != s.client
+	if from == s.client || s.state != left {
+		s.waive(s.client)
+	}
+	s.waive(s.client.other())
 	if s.state == joined && !s.closed && !s.perhapsGone {
-		verb := "closed"
-		if reset {
-			verb = "reset"
-		}
 		if from == s.client {
 			s.Raise(report.DisconnectAbrupt, 0, at, "%s %s its connection without DNT", s.subject(from), verb)
 		} else {
@@ -227,13 +276,13 @@ func (s *Session) Close(from Side, reset bool, at capture.Moment) {
 
 func (s *Session) ending() report.Ending {
 	switch {
-	case s.state == refused:
+	case s.state == refused, s.state == connecting && s.eitherGone():
 		return report.EndRefused
 	case s.dropped != nil:
 		return report.EndDropped
 	case s.state == left:
 		return report.EndDisconnected
-	case s.closed:
+	case s.closed, s.eitherGone():
 		return report.EndClosed
 	}
 	return report.EndOpen

@@ -17,6 +17,7 @@ type directions struct {
 }
 
 func (s *Session) hear(from Side) {
+	s.gone[from] = false
 	if !s.heard[from] {
 		s.heard[from] = true
 		s.Retract(report.CaptureOneWay, 0)
@@ -30,11 +31,15 @@ func (s *Session) checkOneWay(from Side, command opencity.Command, at capture.Mo
 		return
 	}
 	if command == opencity.ACK || command == opencity.PON {
+		s.answerAny(from)
 		s.answers++
 		if s.answers == oneWayAnswers {
 			s.Retract(report.CaptureMidstream, 0)
 			s.Raise(report.CaptureOneWay, 0, at, "The capture holds answers to %s but none of its packets; capture both directions", s.name(unseen))
 		}
+	}
+	if from == s.client && (command == opencity.NFO || command == opencity.MAP || command == opencity.MSG) {
+		s.waive(from) // it acts as one that had its answer
 	}
 	if s.answers >= oneWayAnswers {
 		s.Lose(unseen, at)

@@ -7,6 +7,7 @@ import (
 	"playtap/dissector/field"
 	"playtap/dissector/internal/track"
 	"playtap/dissector/opencity"
+	"playtap/internal/prose"
 )
 
 // maxPending bounds the requests that wait for a reply; the oldest is forgotten.
@@ -84,6 +85,7 @@ func looksLikeSize(f *opencity.Frame) bool {
 func (s *Session) request(from Side, f *opencity.Frame, at capture.Moment) {
 	s.requests.trips.Sent++
 	s.requests.add(from, request{command: f.Command, at: at, way: s.way, repeat: f.Command == opencity.CNT && s.counts[opencity.CNT] > 1})
+	s.await(from, f.Command, at)
 	switch {
 	case f.Command == opencity.MAP:
 		s.beginTransfer(from, at)
@@ -92,6 +94,8 @@ func (s *Session) request(from Side, f *opencity.Frame, at capture.Moment) {
 	case f.Command == opencity.CNT:
 		if version, ok := f.Version(); ok {
 			s.version = version.String()
+		} else {
+			s.Malformed(from, at, "version", "CNT with "+prose.Count(len(f.Data), "byte")+" of data and so no version; expected one of 4 bytes")
 		}
 	}
 }
@@ -101,9 +105,13 @@ func (s *Session) reply(from Side, f *opencity.Frame, at capture.Moment) (track.
 		return s.confirmTransfer(from, f, at), opencity.MAP
 	}
 	answered, ok := s.requests.take(from.other(), f)
+	if !ok || answered.repeat || answered.optional && s.member() {
+		s.answerAny(from.other()) // the pairing is in doubt
+	}
 	if !ok {
 		return track.Reply{}, opencity.Unknown
 	}
+	s.answer(from.other(), answered.command)
 	if answered.lost() {
 		s.found(from.other(), answered.command, 1)
 	}
@@ -118,7 +126,10 @@ func (s *Session) reply(from Side, f *opencity.Frame, at capture.Moment) (track.
 	case answered.command == opencity.CNT && yes:
 		if s.state == connecting {
 			s.state = joined
+			s.joinedAt = at.Clock
 		}
+	case answered.command == opencity.CNT && answered.repeat && s.state == joined && s.dropped == nil:
+		// It turns down a stale CNT, and the client stays.
 	case answered.command == opencity.CNT:
 		s.refuse(string(field.BeforeNUL(f.Data)), at)
 	case answered.command == opencity.DNT && yes:

@@ -4,7 +4,6 @@ import (
 	"playtap/dissector/internal/engine"
 	"playtap/dissector/opencity"
 	"playtap/dissector/report"
-	"playtap/internal/prose"
 )
 
 // route takes the datagrams that one side of a session sends.
@@ -70,6 +69,7 @@ func (g *Game) newRoutes(parsed *datagram, d *engine.Datagram) *route {
 	g.host.SetRoute(flow.Reverse(), &route{game: g, session: session, side: 1})
 	g.host.SetRoute(flow, first)
 	g.host.Watch(session, func() {
+		g.leaveRoom(session)
 		if current, routed := g.host.Route(flow).(*route); routed && current.session == session {
 			g.host.RemoveRoute(flow)
 			g.host.RemoveRoute(flow.Reverse())
@@ -104,7 +104,12 @@ func (r *route) take(parsed *datagram, d *engine.Datagram) {
 		s.Touch(&d.Now)
 		s.Sliced(r.side, d.Now)
 	case !parsed.valid:
-		s.Malformed(r.side, d.Now, "a datagram of "+prose.Count(d.Size(), "byte")+" that is no valid frame")
+		flaw := opencity.FlawOf(d.Payload)
+		s.Malformed(r.side, d.Now, flaw.Field, flaw.Text)
+		s.answerAny(r.side.other())
+		if message, wanted := r.game.flawMessage(s, r.side, flaw); wanted {
+			r.game.host.EmitDatagram(message, new(d.Chunk()))
+		}
 	default:
 		// A full frame has no padding to show.
 		if len(parsed.frame.Data) < opencity.MaxData {

@@ -63,6 +63,8 @@ type Session struct {
 	membership
 	broadcasts
 	directions
+	relays
+	waits     waits
 	requests  requests
 	keepalive keepalive
 	transfers transfers
@@ -74,6 +76,9 @@ func New(common track.Session, start Start) *Session {
 	s.Timer.Fire = s.tick
 	s.keepalive.activity = s.First
 	s.perhapsGone = !start.Handshake
+	if !start.Handshake {
+		s.blindAt(s.First)
+	}
 	s.guessRoles()
 	if start.TCP && !start.Handshake {
 		s.state = joined
@@ -127,6 +132,8 @@ func (s *Session) learnRoles(from Side, command opencity.Command) {
 	legacy := s.Protocol == report.ProtocolLegacy
 	guessed := s.start.Server == nil && s.Server().Port != opencity.DefaultPort
 	switch {
+	case !guessed && s.fromWrongEnd(from, command) && (command == opencity.PIN || command == opencity.PON):
+		// A known server outweighs one stray frame.
 	case command == opencity.CNT, command == opencity.DNT, command == opencity.PON:
 		s.client, s.rolesKnown = from, true
 	case command == opencity.PIN, legacy && (command == opencity.ACK || command == opencity.NCK):
@@ -168,6 +175,9 @@ func (s *Session) Lose(from Side, at capture.Moment) {
 	s.keepalive.activity = at
 	s.requests.pending[from.other()] = nil
 	s.transfers.lose(from)
+	s.waive(0)
+	s.waive(1)
+	s.blindAt(at)
 	if s.state == fresh || s.state == connecting {
 		s.state, s.perhapsGone = joined, true
 	}
@@ -202,6 +212,9 @@ func (s *Session) allowForDrops() {
 	// TCP shows its own gaps, but only with its next segment, which may come
 	// after a deadline.
 	s.goodbye = nil
+	s.waive(0)
+	s.waive(1)
+	s.blindAt(s.Env.Now)
 	s.keepalive.excuse()
 	s.transfers.excuse()
 }
@@ -217,6 +230,8 @@ func (s *Session) tick(event track.Event) {
 	s.expireKeepalive()
 	s.expireGoodbye()
 	s.expireTransfers()
+	s.expireWaits()
+	s.expireRelays()
 	if s.Env.Past(s.endDeadline()) {
 		s.OnDone()
 	} else {
@@ -244,7 +259,8 @@ func (s *Session) schedule() {
 		s.ended = true
 		s.Change()
 	}
-	s.Env.Wake(&s.Timer, min(s.keepaliveDeadline(), s.goodbyeDeadline(), s.transfers.deadline(), s.endDeadline()))
+	s.Env.Wake(&s.Timer, min(s.keepaliveDeadline(), s.goodbyeDeadline(), s.transfers.deadline(),
+		s.waits.deadline(), s.relayDeadline(), s.endDeadline()))
 }
 
 func (s *Session) endDeadline() time.Duration {
@@ -267,6 +283,8 @@ func (s *Session) endDeadline() time.Duration {
 // Supersede says that a new session has taken over the endpoints.
 func (s *Session) Supersede() {
 	s.closed = true
+	s.waive(0)
+	s.waive(1)
 	s.schedule()
 }
 
@@ -279,6 +297,8 @@ func (s *Session) Finish() {
 	s.retirePins(func(pin) bool { return true })
 	s.expireGoodbye()
 	s.expireTransfers()
+	s.expireWaits()
+	s.expireRelays()
 	s.abandonTransfers()
 	if s.state == fresh && !s.start.TCP && s.counts[opencity.NCK] == 0 && s.counts[opencity.CNT] == 0 {
 		s.midstream()

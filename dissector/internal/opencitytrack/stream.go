@@ -16,6 +16,7 @@ type stream struct {
 	inboxes   [2]engine.Inbox
 	splitters [2]opencity.Splitter
 	searching [2]bool // for a header, after a gap or a late start
+	garbled   [2]bool // the latest bytes were no frame
 }
 
 func (g *Game) newStream(c *engine.Conn, protocol report.Protocol, event track.Event) engine.Stream {
@@ -23,7 +24,10 @@ func (g *Game) newStream(c *engine.Conn, protocol report.Protocol, event track.E
 	if session == nil {
 		return nil
 	}
-	g.host.Watch(session, func() { g.host.Forget(c) })
+	g.host.Watch(session, func() {
+		g.host.Forget(c)
+		g.leaveRoom(session)
+	})
 	return &stream{game: g, conn: c, session: session, searching: [2]bool{!c.Handshake, !c.Handshake}}
 }
 
@@ -95,16 +99,16 @@ func (s *stream) frames(side int, end uint32, at capture.Moment) {
 		}
 		switch {
 		case err != nil:
-			s.session.Malformed(from, at, "bytes that are no frame header")
-			s.session.Lose(from, at)
-			s.searching[side] = true
+			flaw := opencity.FlawOf(in.Data)
+			s.malformed(side, flaw, at)
 			splitter.Resync()
-			advance = 1
+			advance = flaw.Size
 		case advance == 0:
 			return
 		case data == nil:
 			s.session.Bytes += int64(advance) // the padding of a frame that was passed on early
 		case frame.Decode(data) == nil:
+			s.garbled[side] = false
 			s.session.frameEnd = end - uint32(len(in.Data)-len(data))
 			if message, wanted := s.game.takeFrame(s.session, from, &frame, len(data), at); wanted {
 				in.Fill(&message, len(data), at)
@@ -115,9 +119,31 @@ func (s *stream) frames(side int, end uint32, at capture.Moment) {
 	}
 }
 
+// malformed takes the bytes at the start of the inbox that are no frame.
+func (s *stream) malformed(side int, flaw opencity.Flaw, at capture.Moment) {
+	// What goes on from broken bytes, and starts like no header, is the rest of them.
+	if !s.garbled[side] || flaw.Field != "command" {
+		s.session.Malformed(Side(side), at, flaw.Field, flaw.Text)
+	}
+	s.garbled[side] = true
+	s.session.answerAny(Side(side).other())
+	s.session.Lose(Side(side), at)
+	if message, wanted := s.game.flawMessage(s.session, Side(side), flaw); wanted {
+		s.inboxes[side].Fill(&message, flaw.Size, at)
+		s.game.host.Emit(message)
+	}
+}
+
 func (s *stream) legacyFrames(side int, at capture.Moment) {
 	in := &s.inboxes[side]
 	from := Side(side)
+	if prefix, err := opencity.ParsePrefix(in.Data); err == nil && prefix.Command != opencity.Unknown {
+		flaw := opencity.FlawOf(in.Data)
+		flaw.Field, flaw.Size = "opcode", len(in.Data)
+		flaw.Text = prefix.Command.String() + " in the documented format; expected an opcode below 7, as in the rest of the session"
+		s.malformed(side, flaw, at)
+		in.Drop(flaw.Size)
+	}
 	var frame opencity.LegacyFrame
 	for frame.Decode(in.Data) == nil {
 		s.session.Legacy(from, &frame, at)

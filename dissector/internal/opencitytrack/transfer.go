@@ -138,7 +138,7 @@ func (s *Session) answerTransfer(requester Side, f *opencity.Frame, at capture.M
 	}
 	t.sizes = f.Sizes()
 	if len(t.sizes) == 0 {
-		s.Malformed(requester.other(), at, "an ACK to MAP that holds no size")
+		s.Malformed(requester.other(), at, "size", "an ACK to MAP with "+prose.Count(len(f.Data), "byte")+" of data and no size; expected 4 bytes or decimal digits")
 	}
 }
 
@@ -147,6 +147,7 @@ func (s *Session) piece(holder Side, data []byte, at capture.Moment) {
 	if t == nil {
 		return
 	}
+	s.answer(holder.other(), opencity.MAP)
 	t.last = at
 	t.excused = false
 	if t.delivery != nil {

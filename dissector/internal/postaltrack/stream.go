@@ -5,7 +5,6 @@ import (
 	"playtap/dissector/internal/engine"
 	"playtap/dissector/internal/track"
 	"playtap/dissector/postal"
-	"playtap/dissector/report"
 )
 
 // stream cuts both directions of a connection into POSTAL control messages.
@@ -30,10 +29,7 @@ func (g *Game) ClaimSYN(c *engine.Conn, event track.Event) engine.Stream {
 		return g.newStream(c, 0, event)
 	}
 	if flow.Dst.Port == postal.DefaultPort {
-		g.host.IfUnanswered(c, ConnectTimeout, func() {
-			g.host.Raise(report.ConnectTimeout, uint64(c.First.Packet), c.First,
-				"The client at %s had no answer from %s, POSTAL's port, for 10 s", flow.Src, flow.Dst)
-		})
+		g.host.WatchAttempt(c, engine.Attempt{Game: "POSTAL", Timeout: ConnectTimeout})
 	}
 	return nil
 }

@@ -97,6 +97,10 @@ func (r *recording) addMessage(m *dissector.Message) {
 	if !m.Layout.Decoded() {
 		return // addGarbage has it
 	}
+	if m.Layout.Malformed {
+		// It is a message for all its flaw, and is replayed as one.
+		r.garbage[m.Session] = slices.DeleteFunc(r.garbage[m.Session], func(g Garbage) bool { return g.Packet == m.At.Packet })
+	}
 	e := &Event{
 		TCP: m.TCP, FromServer: m.FromServer, Session: m.Session, At: m.At, Client: m.Flow.Src.AddrPort(),
 		Layout: m.Layout, Data: m.Data, Request: m.Request, From: m.From, To: m.To, Frame: m.Frame,

@@ -47,5 +47,6 @@ var findingCodes = []report.Code{
 	report.InputWidthMismatch, report.KeepaliveLateReply, report.KeepaliveNoReply, report.KeepaliveNotSent,
 	report.LockstepSlow, report.LockstepStall, report.ProtocolBeforeConnect, report.ProtocolMalformed, report.ProtocolOversize,
 	report.ProtocolUnknownCommand, report.SequenceLoss, report.TransferAckMismatch, report.TransferOverrun,
+	report.ChatNotRelayed, report.DisconnectEarly, report.DropNotEnforced, report.ProtocolWrongSender, report.RequestUnanswered,
 	report.TransferReordered, report.TransferShort, report.TransferUnconfirmed,
 }

@@ -59,6 +59,7 @@ var openCityDescriptions = map[string]string{
 	"destination_port": "In the header",
 	"reserved":         "The header's unused bytes",
 	"data":             "In DAT, and wherever data has no known form",
+	"bytes":            "In MALFORMED: all that follows the lengths, or all of it",
 	"padding":          "Unused bytes at the end",
 	"version":          "In CNT",
 	"mode":             "In a CNT that asks for one",
