@@ -99,6 +99,7 @@ func (p *filterProgram) narrow(n *Narrowing, accept, reject label) {
 func (p *filterProgram) transport(n *Narrowing, v4 bool, accept, reject label) {
 	plain, hostFits := p.newLabel(), p.newLabel()
 	p.jumpIfAny(accept, ipGRE, ipIPv4, ipIPv6, ipAuth)
+	p.jumpIfAny(accept, ipICMP, ipICMPv6) // an error is judged by the packet that it quotes
 	p.jumpIfAny(plain, ipTCP)
 	p.jumpIf(bpf.JumpNotEqual, ipUDP, reject)
 	p.add(bpf.LoadIndirect{Off: network + 2, Size: 2})

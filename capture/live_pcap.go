@@ -162,7 +162,7 @@ func (n *Narrowing) expression() string {
 	if len(both) == 0 {
 		return ""
 	}
-	accepted := []string{"(tcp or udp) and " + strings.Join(both, " and "), "ip[6:2] & 0x3fff != 0",
+	accepted := []string{"(tcp or udp) and " + strings.Join(both, " and "), "ip[6:2] & 0x3fff != 0", "icmp", "icmp6",
 		fmt.Sprint("udp dst port ", portVXLAN), fmt.Sprint("udp dst port ", portLinuxVXLAN)}
 	for _, protocol := range []int{ipHopByHop, ipRouting, ipFragment, ipDestination} {
 		accepted = append(accepted, fmt.Sprint("ip6[6] = ", protocol))

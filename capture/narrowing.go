@@ -31,7 +31,9 @@ func (n *Narrowing) wants(flow *Flow) bool {
 // apply judges what came out of fragments and tunnels, which the kernel lets through.
 func (n *Narrowing) apply(b *Batch) {
 	for i := 0; i < len(b.Segments) && !n.empty(); i++ {
-		if s := &b.Segments[i]; (s.Kind == UDP || s.Kind == TCP) && !n.wants(&s.Flow) {
+		s := &b.Segments[i]
+		hasFlow := s.Kind == UDP || s.Kind == TCP || s.Kind == ICMP && s.Quote.Bounce != NoBounce
+		if hasFlow && !n.wants(&s.Flow) || !hasFlow && s.Kind == ICMP {
 			s.Kind, s.Missing = Unwanted, 0
 		}
 	}

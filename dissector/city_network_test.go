@@ -128,7 +128,8 @@ func goOut(seed uint64) *outing {
 func TestNoProgramIsBlamedForItsLine(t *testing.T) {
 	// What a finding says of the line, by its code.
 	excuses := map[report.Code]string{
-		report.SequenceLoss: "The line lost", report.TransferShort: "lost on the way", report.TransferReordered: "The line changed",
+		report.RequestUnanswered: "did not reach the server",
+		report.SequenceLoss:      "The line lost", report.TransferShort: "lost on the way", report.TransferReordered: "The line changed",
 		report.TransferUnconfirmed: "lost on the way", report.KeepaliveNoReply: "did not reach", report.DisconnectUnanswered: "had not reached|was lost",
 	}
 	for seed := range uint64(100) {

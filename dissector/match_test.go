@@ -181,7 +181,7 @@ var inPlay = []matchCase{
 		g.miss(func() { g = g.lobby(3).start() })
 		g.run(3 * second)
 	}, "[] [capture.midstream]"},
-	{"a knock after the abort", func(g *game) { g.abort(); _, server := g.knock(); server.reset(); g.wait(11 * second) }, "[]"},
+	{"a knock after the abort", func(g *game) { g.abort(); _, server := g.knock(); server.reset(); g.wait(11 * second) }, "connect.refused []"},
 }
 
 func TestLobby(t *testing.T) {

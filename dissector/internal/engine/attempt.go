@@ -13,7 +13,8 @@ import (
 // Bouncer is a Route or a Stream that hears of ICMP errors: a Route about any of
 // its datagrams, and a Stream about its SYN.
 type Bouncer interface {
-	Bounce(why capture.Bounce, event track.Event)
+	// Bounce returns the session that the error belongs to.
+	Bounce(why capture.Bounce, event track.Event) (session int)
 }
 
 // Attempt says how to judge a connection to a game's default port that never gets
@@ -136,6 +137,6 @@ func (e *Engine) addBounce(segment *capture.Segment) {
 		owner = e.routes.get(&segment.Flow)
 	}
 	if bouncer, hears := owner.(Bouncer); hears {
-		bouncer.Bounce(why, e.event())
+		e.claim(bouncer.Bounce(why, e.event()), segment)
 	}
 }

@@ -8,9 +8,11 @@ import (
 )
 
 // Bounce implements [engine.Bouncer].
-func (r *route) Bounce(why capture.Bounce, event track.Event) {
+func (r *route) Bounce(why capture.Bounce, event track.Event) (session int) {
 	r.session.Enter(event)
 	r.session.bounce(r.side.other(), why, event.Now)
+	r.session.Touch(&event.Now)
+	return r.session.ID
 }
 
 // bounce takes an ICMP error about a datagram to one side. That side counts as gone
