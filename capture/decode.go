@@ -9,22 +9,41 @@ import (
 const maxNesting = 32
 
 const (
-	etherIPv4     = 0x0800
-	etherBridged  = 0x6558
-	etherVLAN     = 0x8100
-	etherIPv6     = 0x86dd
-	etherMPLS     = 0x8847
-	etherPPP      = 0x880b
-	etherPPPoE    = 0x8864
-	etherQinQ     = 0x88a8
-	etherERSPAN2  = 0x88be
-	etherERSPAN3  = 0x22eb
-	etherOldQinQ  = 0x9100
-	pppIPv4       = 0x21
-	pppIPv6       = 0x57
-	pppMPLS       = 0x281
-	pppoeOverhead = 6
+	etherIPv4          = 0x0800
+	etherARP           = 0x0806
+	etherMPLSMulticast = 0x8848
+	etherJumboLLC      = 0x8870
+	etherMACsec        = 0x88e5
+	etherPBB           = 0x88e7
+	etherCiscoMeta     = 0x8909
+	etherVNTag         = 0x8926
+	etherETag          = 0x893f
+	etherNSH           = 0x894f
+	etherBridged       = 0x6558
+	etherVLAN          = 0x8100
+	etherIPv6          = 0x86dd
+	etherMPLS          = 0x8847
+	etherPPP           = 0x880b
+	etherPPPoE         = 0x8864
+	etherQinQ          = 0x88a8
+	etherERSPAN2       = 0x88be
+	etherERSPAN3       = 0x22eb
+	etherOldQinQ       = 0x9100
+	pppBridged         = 0x31
+	pppIPv4            = 0x21
+	pppIPv6            = 0x57
+	pppMPLS            = 0x281
+	pppoeOverhead      = 6
 )
+
+// leastEtherType tells a type from the length that 802.3 has in its place.
+const leastEtherType = 0x0600
+
+// taggedTypes are the EtherTypes, other than IP's, that may lead to IP.
+var taggedTypes = []uint32{
+	etherVLAN, etherQinQ, etherOldQinQ, etherPPPoE, etherMPLS, etherMPLSMulticast, etherJumboLLC,
+	etherMACsec, etherPBB, etherCiscoMeta, etherVNTag, etherETag, etherNSH,
+}
 
 // Decoder finds the TCP or UDP payload of packets. It remembers IP fragments
 // and recent datagrams, so use one Decoder per capture, in packet order. The
@@ -37,15 +56,18 @@ type Decoder struct {
 	tcp      layers.TCP
 	vxlan    layers.VXLAN
 
+	spare     []Segment // for subframes
 	fragments fragmentTable
 	copies    copyFilter
 
 	// The packet in hand.
-	packet  *Packet
-	out     *Segment
-	nesting int
-	tap     tap
-	whole   bool // the link layer vouches that nothing was cut off
+	packet    *Packet
+	out       *Segment
+	nesting   int
+	tap       tap
+	whole     bool // the link layer vouches that nothing was cut off
+	guess     guessing
+	subframes subframes
 }
 
 // Decode describes p in out. Checksums are ignored, because a capture on the
@@ -60,10 +82,31 @@ func (d *Decoder) Decode(p *Packet, out *Segment) {
 }
 
 func (d *Decoder) decode(p *Packet, out *Segment) {
-	d.packet, d.out, d.nesting, d.whole = p, out, 0, false
+	d.packet, d.subframes = p, subframes{}
+	d.begin(out)
 	d.tap = tap{id: uint64(p.Interface), shared: p.ManyInterfaces}
+	d.finish(d.link(p.Link, p.Data))
+	for len(d.subframes.rest) > 0 {
+		next := d.spareSegment()
+		d.out.Next = next
+		d.begin(next)
+		d.finish(d.nextSubframe())
+	}
+}
+
+// begin and finish surround the decoding of each segment of the packet in hand.
+func (d *Decoder) begin(out *Segment) {
+	d.out, d.nesting, d.whole, d.guess = out, 0, false, guessing{}
 	out.Payload, out.Fragments, out.Missing, out.Evicted = nil, nil, 0, false
-	out.Kind = d.link(p.Link, p.Data)
+	out.Next, out.Protocol, out.Opens = nil, 0, false
+}
+
+func (d *Decoder) finish(kind Kind) {
+	p, out := d.packet, d.out
+	out.Kind = kind
+	if kind == UDP || kind == TCP {
+		out.Protocol = 0
+	}
 	if out.Kind == UDP && d.tap.shared && p.Journey == nil && d.copies.seen(out, d.tap, p.Time) {
 		out.Kind = Copy
 	}
@@ -77,7 +120,7 @@ func (d *Decoder) tooDeep() bool {
 func (d *Decoder) link(link LinkType, data []byte) Kind {
 	switch link {
 	case LinkEthernet:
-		return d.ethernetFrame(data)
+		return d.labelledEthernet(data)
 	case LinkSLL:
 		return d.cooked(data)
 	case LinkSLL2:
@@ -87,7 +130,12 @@ func (d *Decoder) link(link LinkType, data []byte) Kind {
 	case linkNull, linkLoop:
 		// The family's number and byte order vary by system; the IP version does not.
 		return d.ip(after(data, 4))
+	case linkCiscoHDLC:
+		return d.tagged(data, 2)
 	case linkPPP, linkPPPHDLC:
+		if len(data) > 1 && data[0]&0x7f == 0x0f && data[1] == 0 { // Cisco's addresses
+			return d.tagged(data, 2)
+		}
 		return d.ppp(data)
 	case linkPPPDirection:
 		return d.ppp(after(data, 1))
@@ -97,6 +145,14 @@ func (d *Decoder) link(link LinkType, data []byte) Kind {
 		return d.wifi(data, false)
 	case linkRadiotap:
 		return d.radiotap(data)
+	case linkPrism, linkAVS:
+		return d.prism(data)
+	case linkPPI:
+		return d.ppi(data)
+	case linkPFLog:
+		return d.pflog(data)
+	case linkEnc:
+		return d.ip(after(data, 12))
 	case linkNFLOG:
 		return d.nflog(data)
 	case linkPKTAP, linkPKTAPDarwin:
@@ -107,6 +163,17 @@ func (d *Decoder) link(link LinkType, data []byte) Kind {
 
 // after skips a header, leaving nothing if it is not all there.
 func after(data []byte, header int) []byte { return data[min(header, len(data)):] }
+
+// labelledEthernet allows for Windows's pktmon, which calls every link Ethernet.
+func (d *Decoder) labelledEthernet(data []byte) Kind {
+	switch {
+	case isWiFi(data):
+		return d.wifi(data, false)
+	case !isFrame(data) && d.isIP(data) && (data[0]>>4 == 4 || data[6] == ipUDP || data[6] == ipTCP):
+		return d.ip(data)
+	}
+	return d.ethernetFrame(data)
+}
 
 func (d *Decoder) ethernetFrame(data []byte) Kind {
 	if d.ethernet.DecodeFromBytes(data, gopacket.NilDecodeFeedback) != nil {
@@ -119,6 +186,7 @@ func (d *Decoder) etherType(kind uint16, data []byte) Kind {
 	if d.tooDeep() {
 		return Unreadable
 	}
+	d.out.Protocol = kind
 	switch kind {
 	case etherIPv4:
 		return d.ipv4(data)
@@ -135,11 +203,21 @@ func (d *Decoder) etherType(kind uint16, data []byte) Kind {
 		return d.ppp(data)
 	case etherBridged:
 		return d.ethernetFrame(data)
-	case etherMPLS:
-		if len(data) >= 4 && data[2]&1 == 0 { // not the bottom label
-			return d.etherType(etherMPLS, data[4:])
-		}
-		return d.ip(after(data, 4))
+	case etherMPLS, etherMPLSMulticast:
+		return d.mpls(data)
+	case etherVNTag:
+		return d.tagged(data, 4)
+	case etherETag, etherCiscoMeta:
+		return d.tagged(data, 6)
+	case etherPBB:
+		return d.ethernetFrame(after(data, 4))
+	case etherMACsec:
+		return d.macsec(data)
+	case etherNSH:
+		return d.networkService(data)
+	}
+	if kind < leastEtherType || kind == etherJumboLLC {
+		return d.llc(data)
 	}
 	return NotIP
 }
@@ -168,8 +246,11 @@ func (d *Decoder) ppp(data []byte) Kind {
 	switch protocol {
 	case pppIPv4, pppIPv6:
 		return d.ip(payload)
+	case pppBridged:
+		return d.etherType(etherBridged, after(payload, 2))
 	case pppMPLS:
 		return d.etherType(etherMPLS, payload)
 	}
+	d.out.Protocol = etherPPP
 	return NotIP
 }

@@ -50,3 +50,13 @@ func (d *Decoder) pktap(data []byte) Kind {
 	d.tap.add([]byte{data[nameEnd] & direction})
 	return d.link(LinkType(le.Uint32(data[8:])), data[le.Uint32(data):])
 }
+
+// pflog reads the header of BSD's packet filter, which starts with its size.
+func (d *Decoder) pflog(data []byte) Kind {
+	const name, nameEnd = 4, 20
+	if len(data) < nameEnd {
+		return Unreadable
+	}
+	d.tap.add(data[name:nameEnd])
+	return d.ip(after(data, padded(int(data[0]))))
+}

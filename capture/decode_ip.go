@@ -18,9 +18,10 @@ const (
 	ipAuth        = 51
 	ipICMPv6      = 58
 	ipDestination = 60
-
-	portVXLAN      = 4789
-	portLinuxVXLAN = 8472
+	ipEtherIP     = 97
+	ipL2TP        = 115
+	ipMPLS        = 137
+	ipEthernet    = 143 // as SRv6 carries it
 )
 
 func (d *Decoder) ip(data []byte) Kind {
@@ -51,7 +52,7 @@ func (d *Decoder) offloadedSize(data []byte) int {
 }
 
 func (d *Decoder) ipv4(data []byte) Kind {
-	if len(data) < 20 || data[0]>>4 != 4 {
+	if len(data) < 20 || data[0]>>4 != 4 || d.refutes(data) {
 		return Unreadable
 	}
 	// An error can only be about options or lengths. The fixed fields are set
@@ -82,7 +83,7 @@ func setIPv4(to *[16]byte, address []byte) {
 
 func (d *Decoder) ipv6(data []byte) Kind {
 	const header = 40
-	if len(data) < header || data[0]>>4 != 6 {
+	if len(data) < header || data[0]>>4 != 6 || d.refutes(data) {
 		return Unreadable
 	}
 	d.out.Flow.Src.IP, d.out.Flow.Dst.IP = [16]byte(data[8:]), [16]byte(data[24:])
@@ -96,6 +97,7 @@ func (d *Decoder) ipv6(data []byte) Kind {
 }
 
 func (d *Decoder) transport(protocol uint8, data []byte, missing int) Kind {
+	d.out.Protocol = uint16(protocol)
 	switch protocol {
 	case ipUDP:
 		return d.datagram(data, missing)
@@ -107,6 +109,15 @@ func (d *Decoder) transport(protocol uint8, data []byte, missing int) Kind {
 		return d.ip(data)
 	case ipGRE:
 		return d.gre(data)
+	case ipEtherIP:
+		d.tap.add(d.out.Flow.Src.IP[:])
+		return d.ethernetFrame(after(data, 2))
+	case ipEthernet:
+		return d.ethernetFrame(data)
+	case ipL2TP:
+		return d.l2tpSession(data)
+	case ipMPLS:
+		return d.etherType(etherMPLS, data)
 	case ipHopByHop, ipRouting, ipDestination, ipAuth, ipFragment:
 		return d.extension(protocol, data, missing)
 	}
@@ -144,20 +155,16 @@ func (d *Decoder) datagram(data []byte, missing int) Kind {
 		}
 		missing = int(d.udp.Length) - header - len(d.udp.Payload)
 	}
-	if port := d.udp.DstPort; (port == portVXLAN || port == portLinuxVXLAN) && isVXLAN(d.udp.Payload) {
-		if d.vxlan.DecodeFromBytes(d.udp.Payload, gopacket.NilDecodeFeedback) != nil {
-			return Unreadable
+	from, to, payload := uint16(d.udp.SrcPort), uint16(d.udp.DstPort), d.udp.Payload
+	for _, port := range [...]uint16{to, from} {
+		if kind, ok := d.tryTunnel(port, payload, missing); ok {
+			return kind
 		}
-		d.tap.add(d.udp.Payload[:8])
-		return d.ethernetFrame(d.vxlan.Payload)
 	}
-	d.out.Flow.Src.Port, d.out.Flow.Dst.Port = uint16(d.udp.SrcPort), uint16(d.udp.DstPort)
-	d.setPayload(d.udp.Payload, missing)
+	d.out.Flow.Src.Port, d.out.Flow.Dst.Port = from, to
+	d.setPayload(payload, missing)
 	return UDP
 }
-
-// isVXLAN checks the content too, since a game may use the same port.
-func isVXLAN(data []byte) bool { return len(data) >= 8+14 && be.Uint32(data) == 0x08000000 }
 
 func (d *Decoder) segment(data []byte, missing int) Kind {
 	if len(data) < 20 {

@@ -21,7 +21,7 @@ func plain(data []byte, out *Segment) bool {
 	port := be.Uint16(head[transport+2:])
 	switch head[ip+9] {
 	case ipUDP:
-		if int(be.Uint16(head[transport+4:])) != end-transport || port == portVXLAN || port == portLinuxVXLAN {
+		if int(be.Uint16(head[transport+4:])) != end-transport || isTunnelPort[port] || isTunnelPort[be.Uint16(head[transport:])] {
 			return false
 		}
 		out.Kind = UDP
@@ -43,5 +43,6 @@ func plain(data []byte, out *Segment) bool {
 	out.ID = be.Uint16(head[ip+4:])
 	out.Payload, out.Offset = data[start:end], int32(start)
 	out.Fragments, out.Missing, out.Evicted = nil, 0, false
+	out.Next, out.Protocol, out.Opens = nil, 0, false
 	return true
 }

@@ -126,7 +126,7 @@ func TestNames(t *testing.T) {
 		flow4.Src.String():                       "192.0.2.1:4000",
 		flow6.Reverse().Src.String():             "[2001:db8::2]:5000",
 		capture.LinkType(257).String():           "257 (PROFIBUS)",
-		capture.LinkType(147).String():           "147",
+		capture.LinkType(147).String():           "147 (private use)",
 		capture.Kind(capture.Kinds - 1).String(): "unsupported link",
 	} {
 		if got != want {

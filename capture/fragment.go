@@ -37,6 +37,7 @@ type partial struct {
 	began   int64
 	pieces  []piece
 	packets []int64
+	opened  []Flow
 	covered [maxDatagram / 8 / 64]uint64 // one bit per 8 bytes
 	size    int                          // 0 until the last fragment is seen
 	prefix  int                          // how many bits at the start of covered are set
@@ -62,7 +63,8 @@ func (d *Decoder) fragment(id uint32, protocol uint8, p piece, more bool) Kind {
 	if !more {
 		datagram.size = end
 	}
-	if datagram.cover(p.offset, end) {
+	isNew := datagram.cover(p.offset, end)
+	if isNew {
 		p.data = bytes.Clone(p.data)
 		datagram.pieces = append(datagram.pieces, p)
 		datagram.packets = append(datagram.packets, d.packet.Number)
@@ -70,13 +72,28 @@ func (d *Decoder) fragment(id uint32, protocol uint8, p piece, more bool) Kind {
 		table.memory += len(p.data) + pieceOverhead
 	}
 	if !datagram.complete() {
+		if isNew && p.offset == 0 && protocol == ipUDP && len(p.data) >= 4 {
+			d.open(datagram, be.Uint16(p.data), be.Uint16(p.data[2:]))
+		}
 		return Fragment
 	}
 	table.remove(entry)
 	earlier := slices.DeleteFunc(datagram.packets, func(n int64) bool { return n == d.packet.Number })
-	d.out.Fragments = &Fragments{Packets: earlier}
+	if outer := d.out.Fragments; outer != nil { // a tunnel's packet was fragmented too
+		earlier, datagram.opened = append(earlier, outer.Packets...), append(datagram.opened, outer.Opened...)
+	}
+	d.out.Fragments = &Fragments{Packets: earlier, Opened: datagram.opened}
 	payload := datagram.assemble()
 	return d.transport(protocol, payload, datagram.size-len(payload))
+}
+
+// open marks the segment in hand as the start of a datagram between two ports.
+func (d *Decoder) open(datagram *partial, from, to uint16) {
+	d.out.Opens, d.out.Flow.Src.Port, d.out.Flow.Dst.Port = true, from, to
+	if isTunnelPort[from] || isTunnelPort[to] {
+		d.out.Flow = Flow{}
+	}
+	datagram.opened = append(datagram.opened, d.out.Flow)
 }
 
 // cover marks a range as received and reports whether any of it is new.

@@ -58,7 +58,7 @@ var foreignFormats = []struct {
 	{0, "BZh", "bzip2 data; read it with: bzcat FILE | playtap analyze -"},
 	{0, "\xff\xfe", "UTF-16 text, as PowerShell's > writes; save the capture with -w FILE instead"},
 	{0, "\n\r\n", "a pcapng file ruined by a text-mode copy; copy it again in binary mode"},
-	{0, "\r\n\r\r", "a pcapng file ruined by a text-mode copy; copy it again in binary mode"},
+	{0, "\r\n\r\r", "a pcapng file ruined by a text-mode copy or a terminal; " + avoidTerminal},
 	{0, "version https://git-lfs", "a Git LFS pointer; fetch the file with: git lfs pull"},
 }
 
@@ -68,6 +68,9 @@ func describeForeign(head []byte) string {
 		if len(head) > format.offset && bytes.HasPrefix(head[format.offset:], []byte(format.magic)) {
 			return not + ": it is " + format.what
 		}
+	}
+	if cause := describeBanner(head); cause != "" {
+		return not + ": " + cause
 	}
 	if isETL(head) {
 		return not + ": it is a Windows etl trace; convert it with: etl2pcapng IN.etl OUT.pcapng (or pktmon etl2pcap IN.etl)"

@@ -118,6 +118,7 @@ func (l *Live) ReadBatch(b *Batch) error {
 	if b.Idle != 0 || l.ended != nil {
 		for ; len(l.losses) > 0; l.losses = l.losses[1:] {
 			b.Dropped += l.losses[0].count
+			b.DroppedLately = true
 		}
 	}
 	return nil

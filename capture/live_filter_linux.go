@@ -80,7 +80,8 @@ func (p *filterProgram) narrow(n *Narrowing, accept, reject label) {
 	p.add(bpf.LoadExtension{Num: bpf.ExtProto})
 	p.jumpIfAny(four, etherIPv4)
 	p.jumpIfAny(six, etherIPv6)
-	p.jumpIfAny(accept, etherVLAN, etherQinQ, etherOldQinQ, etherPPPoE, etherMPLS)
+	p.jumpIfAny(accept, taggedTypes...)
+	p.jumpIfAny(accept, unix.ETH_P_802_2)
 	p.jump(reject)
 
 	p.place(four)
@@ -98,12 +99,14 @@ func (p *filterProgram) narrow(n *Narrowing, accept, reject label) {
 // transport expects the protocol in A and the IP header's length in X.
 func (p *filterProgram) transport(n *Narrowing, v4 bool, accept, reject label) {
 	plain, hostFits := p.newLabel(), p.newLabel()
-	p.jumpIfAny(accept, ipGRE, ipIPv4, ipIPv6, ipAuth)
+	p.jumpIfAny(accept, ipGRE, ipIPv4, ipIPv6, ipAuth, ipEtherIP, ipL2TP, ipMPLS, ipEthernet)
 	p.jumpIfAny(accept, ipICMP, ipICMPv6) // an error is judged by the packet that it quotes
 	p.jumpIfAny(plain, ipTCP)
 	p.jumpIf(bpf.JumpNotEqual, ipUDP, reject)
-	p.add(bpf.LoadIndirect{Off: network + 2, Size: 2})
-	p.jumpIfAny(accept, portVXLAN, portLinuxVXLAN)
+	for _, offset := range []uint32{0, 2} {
+		p.add(bpf.LoadIndirect{Off: network + offset, Size: 2})
+		p.jumpIfAny(accept, tunnelPorts...)
+	}
 	p.place(plain)
 	for _, host := range n.Hosts {
 		if host = host.Unmap(); host.Is4() && v4 {

@@ -31,10 +31,11 @@ func (n *Narrowing) wants(flow *Flow) bool {
 // apply judges what came out of fragments and tunnels, which the kernel lets through.
 func (n *Narrowing) apply(b *Batch) {
 	for i := 0; i < len(b.Segments) && !n.empty(); i++ {
-		s := &b.Segments[i]
-		hasFlow := s.Kind == UDP || s.Kind == TCP || s.Kind == ICMP && s.Quote.Bounce != NoBounce
-		if hasFlow && !n.wants(&s.Flow) || !hasFlow && s.Kind == ICMP {
-			s.Kind, s.Missing = Unwanted, 0
+		for s := &b.Segments[i]; s != nil; s = s.Next {
+			hasFlow := s.Kind == UDP || s.Kind == TCP || s.Kind == ICMP && s.Quote.Bounce != NoBounce
+			if hasFlow && !n.wants(&s.Flow) || !hasFlow && s.Kind == ICMP {
+				s.Kind, s.Missing = Unwanted, 0
+			}
 		}
 	}
 }

@@ -58,6 +58,8 @@ type Batch struct {
 	Idle int64
 	// Dropped counts packets that the capture missed at an unknown moment.
 	Dropped int64
+	// DroppedLately narrows that moment to the time since the previous packet.
+	DroppedLately bool
 	// Damage is set when the input broke off after these packets.
 	Damage *Damage
 	// Vantages is set in the first batch of merged captures, and stays valid.

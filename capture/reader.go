@@ -86,6 +86,9 @@ func (r *Reader) ReadBatch(b *Batch) error {
 			damage = r.endReason()
 		}
 		if damage != "" {
+			if hasTerminalLineEnds(data) {
+				damage += ", and every LF near it follows a CR, as after a terminal or a text-mode copy; " + avoidTerminal
+			}
 			b.Damage = &Damage{Offset: r.offset, Reason: damage}
 		}
 		r.finished = damage != "" || r.inputErr != nil

@@ -69,18 +69,29 @@ type Segment struct {
 	Payload []byte // the captured part
 	// Fragments is set when the payload was put together from IP fragments.
 	Fragments *Fragments
-	Flow      Flow
-	Offset    int32 // of Payload in the packet's Data, unless Fragments is set
-	Missing   int32 // payload bytes that the snap length cut off
-	Seq, Ack  uint32
-	ID        uint16 // IPv4's identification, or 0
-	Flags     TCPFlags
-	Kind      Kind
+	// Next is the following packet of an aggregated 802.11 frame, or nil.
+	Next     *Segment
+	Flow     Flow
+	Offset   int32 // of Payload in the packet's Data, unless Fragments is set
+	Missing  int32 // payload bytes that the snap length cut off
+	Seq, Ack uint32
+	ID       uint16 // IPv4's identification, or 0
+	// Protocol is the EtherType of NotIP, if it has one, and the IP protocol of OtherIP.
+	Protocol uint16
+	Flags    TCPFlags
+	Kind     Kind
 	// Evicted says that the fragment table was full and forgot a datagram.
 	Evicted bool
+	// Opens marks the Fragment that starts a UDP datagram. Flow is the datagram's, or
+	// zero if it may be a tunnel's.
+	Opens bool
 	// Quote is valid only for ICMP. If it has a Bounce, Flow and Seq are the quoted packet's.
 	Quote Quote
 }
 
 // Fragments lists the earlier packets that held parts of a datagram.
-type Fragments struct{ Packets []int64 }
+type Fragments struct {
+	Packets []int64
+	// Opened has the Flow of each of them that was marked [Segment.Opens].
+	Opened []Flow
+}

@@ -22,7 +22,7 @@ type Link struct {
 }
 
 // Links lists every form that Rewrap chooses from.
-var Links = []Link{
+var Links = append([]Link{
 	{Name: "Ethernet", Type: 1, Wrap: ethernetIP, trailers: true},
 	{Name: "VLAN", Type: 1, Wrap: vlans(0x8100), trailers: true},
 	{Name: "stacked VLANs", Type: 1, Wrap: vlans(0x88a8, 0x9100, 0x8100), trailers: true},
@@ -57,7 +57,7 @@ var Links = []Link{
 	{Name: "ERSPAN III", Type: 1, Wrap: greEthernet(0x1000, 0x22eb, 0x20, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0)},
 	{Name: "VXLAN", Type: 1, Wrap: chain(ethernetIP, vxlan), trailers: true},
 	{Name: "VXLAN of a VLAN", Type: 1, Wrap: chain(vlans(0x8100), vxlan)},
-}
+}, rarerLinks...)
 
 type wrapper = func([]byte) []byte
 
@@ -194,7 +194,4 @@ func greEthernet(flags, protocol int, header ...byte) wrapper {
 	return func(ip []byte) []byte { return gre(flags, protocol, slices.Concat(header, ethernetIP(ip))) }
 }
 
-func vxlan(frame []byte) []byte {
-	udp := slices.Concat(be16(50000), be16(4789), be16(8+8+len(frame)), be16(0))
-	return tunnel(protocolUDP, slices.Concat(udp, be32(0x08<<24), be32(42<<8), frame))
-}
+func vxlan(frame []byte) []byte { return overUDP(4789, 0x08, 0, 0, 0, 0, 0, 42, 0)(frame) }

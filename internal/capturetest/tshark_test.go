@@ -31,6 +31,8 @@ func tshark(t *testing.T, file []byte, args ...string) []string {
 		t.Fatal(err)
 	}
 	var complaints bytes.Buffer
+	// Nothing in a pseudowire says what it holds.
+	args = append(args, "-d", "mpls.label==2000,pwethcw", "-d", "mpls.label==2001,pwethnocw")
 	command := exec.Command("tshark", append([]string{"-n", "-r", path}, args...)...)
 	command.Stderr = &complaints
 	out, err := command.Output()
