@@ -178,7 +178,7 @@ func (d *dumper) print(ctx context.Context, from input.Capture, describe func(*f
 	}
 	input.WarnOfCapture(result)
 	if seen == 0 {
-		warn("%s: no %s messages. %s", result.File, games.AnyName(), summary.Contents(result))
+		warn("%s: no %s messages. %s", result.File, games.AnyName(), summary.Contents(result)+summary.Hiding(result))
 	}
 	return nil
 }

@@ -56,7 +56,9 @@ const (
 	CaptureClockStep       Code = "capture.clock-step"
 	CaptureDamaged         Code = "capture.damaged"
 	CaptureDropped         Code = "capture.dropped"
+	CaptureFragments       Code = "capture.fragments"
 	CaptureGap             Code = "capture.gap"
+	CaptureInconclusive    Code = "capture.inconclusive"
 	CaptureLimit           Code = "capture.limit"
 	CaptureMidstream       Code = "capture.midstream"
 	CaptureOneWay          Code = "capture.one-way"
@@ -100,7 +102,7 @@ const (
 // Severity is the code's severity in a session of that protocol.
 func (c Code) Severity(protocol Protocol) Severity {
 	switch c {
-	case BandwidthExceeded, CaptureClockStep, CaptureMidstream, DisconnectEarly, DiscoveryHostLost, SequenceLoss:
+	case BandwidthExceeded, CaptureClockStep, CaptureInconclusive, CaptureMidstream, DisconnectEarly, DiscoveryHostLost, SequenceLoss:
 		return Note
 	case ChatFlood, ChatTooLong, DropUnfinished, InputCheat, InputConflict, InputWidthMismatch,
 		KeepaliveLateReply, KeepaliveNoReply, ProtocolUnknownCommand, TransferOverrun, TransferReordered, TransferShort:

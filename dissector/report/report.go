@@ -25,6 +25,8 @@ type Report struct {
 	Duration *Seconds   `json:"duration"` // to the latest packet
 	// Traffic counts packets by what they hold, game or not.
 	Traffic []Traffic `json:"traffic"`
+	// Contents lists the commonest protocols and ports, if no session was found.
+	Contents []Content `json:"contents,omitempty"`
 	// Captures lists the files of a merge, in the order given.
 	Captures []Capture  `json:"captures,omitempty"`
 	Findings []Finding  `json:"findings"` // about the capture itself
@@ -50,6 +52,15 @@ type Capture struct {
 type Traffic struct {
 	Kind    string `json:"kind"`
 	Packets int64  `json:"packets"`
+}
+
+// Content counts the packets of one protocol or port, such as "WireGuard".
+type Content struct {
+	Name    string  `json:"name"`
+	Packets int64   `json:"packets"`
+	Share   float64 `json:"share"` // of all packets, from 0 to 1
+	// Advice is set if a game may be hidden inside, and says how to capture it.
+	Advice string `json:"advice,omitempty"`
 }
 
 // Protocol names a wire protocol.

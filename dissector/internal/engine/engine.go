@@ -37,6 +37,7 @@ type Engine struct {
 	clock   capture.Clock
 	sink    sink
 	health  health
+	census  census
 	crowded bool
 	merge   merge
 
@@ -72,7 +73,8 @@ func (s *sink) Announce(session int, finding report.Finding) {
 // New returns an Engine that has seen no packet. New traffic is offered to the
 // games in their order.
 func New(options Options, games func(*Host) []Game) *Engine {
-	e := &Engine{options: options, open: map[int]Tracker{}}
+	e := &Engine{options: options, open: map[int]Tracker{}, census: census{}}
+	e.health.fragments = fragmentLedger{}
 	e.sink.onFinding = options.OnFinding
 	e.health.Env.Sink = &e.sink
 	e.health.clock = &e.clock
@@ -115,7 +117,25 @@ func (e *Engine) add(packet *capture.Packet, segment *capture.Segment) {
 		e.health.clockStep(step)
 	}
 	e.health.count(packet, segment)
+	if e.lastID == 0 {
+		e.census.count(segment)
+	}
 	e.runTimers()
+	e.route(packet, segment)
+	for next := segment.Next; next != nil; next = next.Next {
+		if packet.Journey != nil { // a merge follows only the first packet of an aggregate
+			e.health.countUnplaced(1)
+			continue
+		}
+		e.health.inspect(packet, next)
+		e.route(packet, next)
+	}
+	if len(e.sink.changed) > 0 {
+		e.reportChanges()
+	}
+}
+
+func (e *Engine) route(packet *capture.Packet, segment *capture.Segment) {
 	switch segment.Kind {
 	case capture.UDP:
 		e.addDatagram(packet, segment)
@@ -125,9 +145,6 @@ func (e *Engine) add(packet *capture.Packet, segment *capture.Segment) {
 		e.addBounce(segment)
 	case capture.Copy:
 		e.addCopy(packet, segment)
-	}
-	if len(e.sink.changed) > 0 {
-		e.reportChanges()
 	}
 }
 
@@ -185,6 +202,10 @@ func (e *Engine) Snapshot() *report.Report {
 		out.Sessions = append(out.Sessions, session.Report())
 	}
 	slices.SortFunc(out.Sessions, report.CompareSessions)
+	e.revise(out)
+	if e.lastID == 0 {
+		out.Contents = e.census.report(out.Packets)
+	}
 	if !e.options.Forget {
 		for i, session := range out.Sessions {
 			session.Number = i + 1
@@ -214,7 +235,9 @@ func (e *Engine) conclude(session Tracker) *report.Session {
 	delete(e.open, common.ID)
 	result := session.Report()
 	if e.options.OnSession != nil {
-		e.options.OnSession(result)
+		revised := *result
+		e.reviseSession(&revised, e.doubts())
+		e.options.OnSession(&revised)
 	}
 	return result
 }

@@ -26,6 +26,8 @@ type health struct {
 	snapLength     int
 	brokeOff       bool
 	dropped        tally
+	unplaced       blindSpot
+	fragments      fragmentLedger
 	unsupported    map[capture.LinkType]*tally
 }
 
@@ -49,7 +51,18 @@ func (h *health) count(packet *capture.Packet, segment *capture.Segment) {
 	h.bytes += int64(len(packet.Data))
 	h.kinds[segment.Kind]++
 	h.latest = max(h.latest, h.clock.Now.Time)
-	if segment.Missing > 0 || packet.Dropped > 0 || segment.Evicted || segment.Kind >= capture.Unreadable {
+	if packet.Dropped > 0 {
+		h.countDrops(int64(packet.Dropped))
+	}
+	h.inspect(packet, segment)
+}
+
+// inspect looks at each segment of a packet.
+func (h *health) inspect(packet *capture.Packet, segment *capture.Segment) {
+	if segment.Opens || segment.Fragments != nil {
+		h.fragments.note(segment, h.clock.Now)
+	}
+	if segment.Missing > 0 || segment.Evicted || segment.Kind >= capture.Unreadable {
 		h.countTrouble(packet, segment)
 	}
 }
@@ -62,7 +75,6 @@ func (h *health) countTrouble(packet *capture.Packet, segment *capture.Segment) 
 			h.Announce(h.slicedFinding())
 		}
 	}
-	h.countDrops(int64(packet.Dropped))
 	if segment.Evicted {
 		h.Raise(report.CaptureLimit, track.LimitFragments, now, "Unfinished IP fragments filled %d MiB, so the oldest were forgotten", capture.MaxFragmentBytes>>20)
 	}
@@ -89,6 +101,9 @@ func (h *health) countDrops(n int64) {
 }
 
 func (h *health) countBatch(batch *capture.Batch, merged bool) {
+	if batch.Dropped > 0 && !batch.DroppedLately {
+		h.countUnplaced(batch.Dropped)
+	}
 	h.countDrops(batch.Dropped)
 	if batch.Damage == nil {
 		return
@@ -125,8 +140,11 @@ func (h *health) slicedFinding() report.Finding {
 }
 
 func (h *health) droppedFinding() report.Finding {
-	return h.New(report.CaptureDropped, h.dropped.first, fmt.Sprintf(
-		"The capturing machine dropped %s; what is missing at those moments is not held against any player", prose.Count(h.dropped.count, "packet")))
+	text := "The capturing machine dropped %s; what is missing at those moments is not held against any player"
+	if h.unplaced.absent > 0 {
+		text = "The capturing machine dropped %s and does not say when, so what is missing is not held against any player"
+	}
+	return h.New(report.CaptureDropped, h.dropped.first, fmt.Sprintf(text, prose.Count(h.dropped.count, "packet")))
 }
 
 func (h *health) unsupportedFinding(link capture.LinkType) report.Finding {

@@ -4,6 +4,7 @@ import "playtap/dissector/report"
 
 // advice says what to do about a finding, where that depends on its code alone.
 var advice = map[report.Code]string{
+	report.CaptureFragments:       "A filter on ports drops later fragments; filter by host instead. Without such a filter, the network lost them",
 	report.CaptureDropped:         "Capture with a larger buffer (tcpdump -B 65536) or a narrower filter",
 	report.CaptureGap:             "Capture with a larger buffer (tcpdump -B 65536), at one of the two ends",
 	report.CaptureMidstream:       "Start the capture before anyone connects",

@@ -1,7 +1,6 @@
 package track
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -131,7 +130,7 @@ func (f *Findings) List(extra ...report.Finding) []report.Finding {
 		list = append(list, e.Finding)
 	}
 	list = append(list, extra...)
-	slices.SortStableFunc(list, func(a, b report.Finding) int { return cmp.Compare(a.Packet, b.Packet) })
+	slices.SortStableFunc(list, ComparePackets)
 	return list
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"playtap/capture"
@@ -84,28 +85,43 @@ func Write(ctx context.Context, out io.Writer, open Opener, request Request) (*O
 func survey(ctx context.Context, open Opener) (*original, error) {
 	in := &original{ctx: ctx, open: open, owners: []int32{0}}
 	analyzer := dissector.NewAnalyzer(dissector.Options{OnPacket: func(session int, packet int64) { in.owners[packet] = int32(session) }})
+	var unfinished int64
 	err := open.each(ctx, func(batch *capture.Batch) error {
 		in.owners, in.end = append(in.owners, make([]int32, len(batch.Packets))...), max(in.end, batch.Idle)
 		if batch.Vantages != nil {
 			in.vantages = batch.Vantages
 		}
-		if in.vantages != nil {
-			in.dropped += batch.Dropped
-		}
+		in.dropped += batch.Dropped
 		for i := range batch.Packets {
 			in.end = max(in.end, batch.Packets[i].Time)
+			unfinished += opened(&batch.Segments[i])
 			in.sightings.add(&batch.Packets[i], &batch.Segments[i])
 		}
 		analyzer.Add(batch)
 		return nil
 	})
 	in.report = analyzer.Finish()
+	// The cut leaves stray fragments out, and must still know that it lacks their datagrams.
+	if slices.ContainsFunc(in.report.Findings, func(f report.Finding) bool { return f.Code == report.CaptureFragments }) {
+		in.dropped += unfinished
+	}
 	return in, err
+}
+
+// opened is the change that a segment makes to the number of unfinished datagrams.
+func opened(s *capture.Segment) (change int64) {
+	if s.Opens {
+		change++
+	}
+	if s.Fragments != nil {
+		change -= int64(len(s.Fragments.Opened))
+	}
+	return change
 }
 
 func (in *original) sessions(numbers []int) (stream, error) {
 	if len(in.report.Sessions) == 0 {
-		return stream{}, fmt.Errorf("there is no %s traffic to keep. %s", games.AnyName(), summary.Contents(in.report))
+		return stream{}, fmt.Errorf("there is no %s traffic to keep. %s", games.AnyName(), summary.Contents(in.report)+summary.Hiding(in.report))
 	}
 	wanted := map[int32]bool{}
 	for _, number := range numbers {

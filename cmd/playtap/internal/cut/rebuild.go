@@ -12,7 +12,7 @@ func rebuilt(kept stream, change func(*capture.Packet, *capture.Segment), readdr
 	return stream{end: kept.end, merged: kept.merged, each: func(visit func(*capture.Packet) error) error {
 		dropped := drops{merged: isMerge}
 		var decoder capture.Decoder
-		return kept.numbered(func(p *capture.Packet, s *capture.Segment) error {
+		rebuild := func(p *capture.Packet, s *capture.Segment) error {
 			captured := *s
 			if isMerge {
 				captured = asCaptured(&decoder, *p)
@@ -33,6 +33,15 @@ func rebuilt(kept stream, change func(*capture.Packet, *capture.Segment), readdr
 			plain.Data = synth.Ethernet(&captured)
 			plain.Length = uint32(len(plain.Data)) + uint32(s.Missing)
 			return visit(&plain)
+		}
+		return kept.numbered(func(p *capture.Packet, s *capture.Segment) error {
+			err := rebuild(p, s)
+			// Each packet of an aggregate becomes a frame of its own.
+			for next := s.Next; next != nil && err == nil && !isMerge; next = next.Next {
+				p.Dropped = 0
+				err = rebuild(p, next)
+			}
+			return err
 		})
 	}}
 }

@@ -22,11 +22,11 @@ type stream struct {
 	merged
 }
 
-// merged is zero unless captures are merged.
+// merged is what a stream keeps of the captures that it came from.
 type merged struct {
-	vantages []capture.Vantage
-	// dropped counts packets that they missed at unknown moments. Without it, merging
-	// the cut anew would call those lost.
+	vantages []capture.Vantage // nil unless they are merged
+	// dropped counts packets that they missed at unknown moments. Without it, the
+	// cut would call those lost.
 	dropped int64
 }
 

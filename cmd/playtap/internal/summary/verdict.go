@@ -29,9 +29,11 @@ func Verdict(r *report.Report) string {
 	var verdict string
 	switch {
 	case len(r.Sessions) == 0:
-		verdict = "No " + games.AnyName() + " traffic was found."
+		verdict = "No " + games.AnyName() + " traffic was found." + Hiding(r)
 	case troubled == 0 && slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Code == report.CaptureSliced }):
 		verdict = "A short snap length may hide problems in " + Sessions(r) + "."
+	case troubled == 0 && inconclusive(r):
+		verdict = "Packets that the capture missed may hide problems in " + Sessions(r) + "."
 	case troubled == 0 && Aborted(r) > 0:
 		verdict = "No network or protocol faults in " + Sessions(r) + "."
 	case troubled == 0:
@@ -46,6 +48,22 @@ func Verdict(r *report.Report) string {
 		verdict += " The capture itself has " + problems + "."
 	}
 	return verdict
+}
+
+func inconclusive(r *report.Report) bool {
+	return slices.ContainsFunc(r.Ranked(), func(f report.Ranked) bool {
+		return f.Code == report.CaptureInconclusive || f.Code == report.CaptureFragments
+	})
+}
+
+// Hiding is a further sentence, on the commonest content that may hide a game, or "".
+func Hiding(r *report.Report) string {
+	for _, content := range r.Contents {
+		if content.Advice != "" {
+			return fmt.Sprintf(" %.0f%% is %s; %s.", 100*content.Share, content.Name, content.Advice)
+		}
+	}
+	return ""
 }
 
 // tally counts findings by severity.
@@ -149,7 +167,17 @@ func Contents(r *report.Report) string {
 	for _, traffic := range r.Traffic {
 		parts = append(parts, prose.Number(traffic.Packets)+" "+traffic.Kind)
 	}
-	return "The capture holds " + prose.Count(r.Packets, "packet") + ": " + prose.List(parts) + "."
+	text := "The capture holds " + prose.Count(r.Packets, "packet") + ": " + prose.List(parts) + "."
+	var commonest []string
+	for _, content := range r.Contents {
+		if !slices.ContainsFunc(r.Traffic, func(t report.Traffic) bool { return t.Kind == content.Name }) {
+			commonest = append(commonest, fmt.Sprintf("%.0f%% %s", 100*content.Share, content.Name))
+		}
+	}
+	if commonest != nil {
+		text += " Commonest: " + prose.List(commonest) + "."
+	}
+	return text
 }
 
 // Place says where a finding is.
