@@ -32,7 +32,7 @@ func (n *Narrowing) wants(flow *Flow) bool {
 func (n *Narrowing) apply(b *Batch) {
 	for i := 0; i < len(b.Segments) && !n.empty(); i++ {
 		for s := &b.Segments[i]; s != nil; s = s.Next {
-			hasFlow := s.Kind == UDP || s.Kind == TCP || s.Kind == ICMP && s.Quote.Bounce != NoBounce
+			hasFlow := s.Kind == UDP || s.Kind == TCP || s.Bounced()
 			if hasFlow && !n.wants(&s.Flow) || !hasFlow && s.Kind == ICMP {
 				s.Kind, s.Missing = Unwanted, 0
 			}

@@ -89,6 +89,9 @@ type Segment struct {
 	Quote Quote
 }
 
+// Bounced reports whether the segment is an ICMP error about the packet that Flow describes.
+func (s *Segment) Bounced() bool { return s.Kind == ICMP && s.Quote.Bounce != NoBounce }
+
 // Fragments lists the earlier packets that held parts of a datagram.
 type Fragments struct {
 	Packets []int64

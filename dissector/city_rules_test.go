@@ -195,3 +195,13 @@ func TestCNTWithoutVersion(t *testing.T) {
 	v.client.write((&opencity.Frame{Command: opencity.CNT}).Append(nil))
 	wantText(t, analyze(v.play("<ACK").packets), report.ProtocolMalformed, "CNT with 0 bytes of data and so no version")
 }
+
+func TestBrokenCNTNeedsAKnownServer(t *testing.T) {
+	for before, want := range map[string]string{"": "", join: "[] [protocol.malformed]"} {
+		v := new(scene).visit(false, opencity.Dialect{}).play(before)
+		broken := v.encode(v.client, "CNT")
+		broken[19] = 16
+		v.udp(host(3, 40002), cityServer, broken)
+		wantOutline(t, analyze(v.packets), want)
+	}
+}

@@ -24,6 +24,9 @@ type transportLayer interface {
 // addresses and correct checksums. Bytes that the segment is missing count in the
 // lengths, and are cut off again.
 func Ethernet(s *capture.Segment) []byte {
+	if s.Bounced() {
+		return bounce(s)
+	}
 	var transport transportLayer = &layers.UDP{SrcPort: layers.UDPPort(s.Flow.Src.Port), DstPort: layers.UDPPort(s.Flow.Dst.Port)}
 	protocol := layers.IPProtocolUDP
 	if s.Kind == capture.TCP {

@@ -1,6 +1,8 @@
 package opencitytrack
 
 import (
+	"bytes"
+
 	"playtap/dissector/internal/engine"
 	"playtap/dissector/opencity"
 	"playtap/dissector/report"
@@ -40,7 +42,7 @@ func (g *Game) ClaimDatagram(d *engine.Datagram) bool {
 	}
 	var parsed datagram
 	parsed.parse(d)
-	if !parsed.valid {
+	if !parsed.valid && !g.brokenRequest(d) {
 		return false
 	}
 	r := g.newRoutes(&parsed, d)
@@ -48,6 +50,16 @@ func (g *Game) ClaimDatagram(d *engine.Datagram) bool {
 		r.take(&parsed, d)
 	}
 	return r != nil
+}
+
+// brokenRequest reports whether a datagram that is no frame is a client's all the same:
+// it starts like a CNT, and goes to a known server.
+func (g *Game) brokenRequest(d *engine.Datagram) bool {
+	if d.Missing > 0 || !bytes.HasPrefix(d.Payload, []byte("CNT\x00")) {
+		return false
+	}
+	_, toServer := g.servers.Get(d.Flow.Dst)
+	return toServer
 }
 
 // newRoutes starts a session, and returns the route of the datagram's sender.

@@ -300,7 +300,7 @@ func (s *Session) Finish() {
 	s.expireWaits()
 	s.expireRelays()
 	s.abandonTransfers()
-	if s.state == fresh && !s.start.TCP && s.counts[opencity.NCK] == 0 && s.counts[opencity.CNT] == 0 {
+	if s.state == fresh && !s.start.TCP && s.counts[opencity.NCK] == 0 && s.counts[opencity.CNT] == 0 && !s.Has(report.ProtocolMalformed) {
 		s.midstream()
 	}
 	if s.line != nil {

@@ -53,10 +53,42 @@ func (in *original) finding(number int) (kept stream, lost *report.Finding, err 
 		}
 	}
 	kept, err = in.selection(func(p *capture.Packet, _ *capture.Segment) bool { return own(p) })
-	if err == nil && !slices.ContainsFunc(findingsOf(kept), func(f report.Ranked) bool { return f.Code == finding.Code }) {
-		lost = finding.Finding
+	lacking := func() bool {
+		return err == nil && !slices.ContainsFunc(findingsOf(kept), func(f report.Ranked) bool { return f.Code == finding.Code })
 	}
-	return kept, lost, err
+	if !lacking() {
+		return kept, nil, err
+	}
+	alone := kept
+	if kept, err = in.around(finding, packet); lacking() {
+		return alone, finding.Finding, nil
+	}
+	return kept, nil, err
+}
+
+// around keeps what a finding needs beyond its own packets: the other sessions of its
+// server, or the connection of one that has no session.
+func (in *original) around(finding report.Ranked, packet int64) (stream, error) {
+	if finding.Session != nil {
+		wanted := map[int32]bool{}
+		for _, session := range in.report.Sessions {
+			wanted[int32(session.ID)] = session.Server == finding.Session.Server
+		}
+		return in.selection(func(p *capture.Packet, _ *capture.Segment) bool { return wanted[in.owners[p.Number]] })
+	}
+	var flow capture.Flow
+	err := in.eachPacket(func(p *capture.Packet, s *capture.Segment) error {
+		if p.Number == packet {
+			flow = s.Flow
+		}
+		return nil
+	})
+	if err != nil {
+		return stream{}, err
+	}
+	return in.selection(func(_ *capture.Packet, s *capture.Segment) bool {
+		return (s.Kind == capture.TCP || s.Bounced()) && (s.Flow == flow || s.Flow == flow.Reverse())
+	})
 }
 
 func findingsOf(kept stream) []report.Ranked {

@@ -17,7 +17,7 @@ func rebuilt(kept stream, change func(*capture.Packet, *capture.Segment), readdr
 			if isMerge {
 				captured = asCaptured(&decoder, *p)
 			}
-			if captured.Kind != capture.UDP && captured.Kind != capture.TCP {
+			if captured.Kind != capture.UDP && captured.Kind != capture.TCP && !captured.Bounced() {
 				dropped.leave(p)
 				return nil
 			}

@@ -18,7 +18,8 @@ import (
 // fault that cost the most play time.
 func Verdict(r *report.Report) string {
 	var inSessions, inCapture tally
-	inCapture.add(r.Findings)
+	attempts, others := splitAttempts(r.Findings)
+	inCapture.add(others)
 	troubled := 0
 	for _, session := range r.Sessions {
 		inSessions.add(session.Findings)
@@ -28,6 +29,8 @@ func Verdict(r *report.Report) string {
 	}
 	var verdict string
 	switch {
+	case len(r.Sessions) == 0 && attempts > 0:
+		verdict = "No session began."
 	case len(r.Sessions) == 0:
 		verdict = "No " + games.AnyName() + " traffic was found." + Hiding(r)
 	case troubled == 0 && slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Code == report.CaptureSliced }):
@@ -42,6 +45,9 @@ func Verdict(r *report.Report) string {
 		verdict = fmt.Sprintf("%s in %s of %s.", inSessions, prose.Number(troubled), prose.Count(len(r.Sessions), "session"))
 	default:
 		verdict = fmt.Sprintf("%s in %s.", inSessions, Sessions(r))
+	}
+	if attempts > 0 {
+		verdict = prose.Count(attempts, "attempt") + " to connect to a game's port failed. " + verdict
 	}
 	verdict = blameVerdict(r) + verdict + abortVerdict(r)
 	if problems := inCapture.String(); problems != "" {
@@ -64,6 +70,18 @@ func Hiding(r *report.Report) string {
 		}
 	}
 	return ""
+}
+
+// splitAttempts counts the failed connections among the findings that have no session.
+func splitAttempts(findings []report.Finding) (attempts int, others []report.Finding) {
+	for _, f := range findings {
+		if f.Code == report.ConnectRefused || f.Code == report.ConnectTimeout {
+			attempts += f.Count
+		} else {
+			others = append(others, f)
+		}
+	}
+	return attempts, others
 }
 
 // tally counts findings by severity.
