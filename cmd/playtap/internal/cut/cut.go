@@ -42,7 +42,9 @@ type original struct {
 	open   Opener
 	report *report.Report
 	owners []int32 // the session ID of each packet, by number
-	end    int64
+	// sharing has the pairs of sessions with packets in one aggregated 802.11 frame.
+	sharing map[[2]int32]bool
+	end     int64
 
 	merged
 	sightings sightings
@@ -83,8 +85,8 @@ func Write(ctx context.Context, out io.Writer, open Opener, request Request) (*O
 }
 
 func survey(ctx context.Context, open Opener) (*original, error) {
-	in := &original{ctx: ctx, open: open, owners: []int32{0}}
-	analyzer := dissector.NewAnalyzer(dissector.Options{OnPacket: func(session int, packet int64) { in.owners[packet] = int32(session) }})
+	in := &original{ctx: ctx, open: open, owners: []int32{0}, sharing: map[[2]int32]bool{}}
+	analyzer := dissector.NewAnalyzer(dissector.Options{OnPacket: in.own})
 	var unfinished int64
 	err := open.each(ctx, func(batch *capture.Batch) error {
 		in.owners, in.end = append(in.owners, make([]int32, len(batch.Packets))...), max(in.end, batch.Idle)
@@ -106,6 +108,26 @@ func survey(ctx context.Context, open Opener) (*original, error) {
 		in.dropped += unfinished
 	}
 	return in, err
+}
+
+func (in *original) own(session int, packet int64) {
+	if earlier := in.owners[packet]; earlier != 0 && earlier != int32(session) {
+		in.sharing[[2]int32{earlier, int32(session)}] = true
+	}
+	in.owners[packet] = int32(session)
+}
+
+// addSharing adds the sessions that share a frame with a wanted one. A part of such a
+// session would look as if it had failed.
+func (in *original) addSharing(wanted map[int32]bool) {
+	for grew := true; grew; {
+		grew = false
+		for pair := range in.sharing {
+			if wanted[pair[0]] != wanted[pair[1]] {
+				wanted[pair[0]], wanted[pair[1]], grew = true, true, true
+			}
+		}
+	}
 }
 
 // opened is the change that a segment makes to the number of unfinished datagrams.
@@ -130,6 +152,7 @@ func (in *original) sessions(numbers []int) (stream, error) {
 		}
 		wanted[int32(in.report.Sessions[number-1].ID)] = true
 	}
+	in.addSharing(wanted)
 	return in.selection(func(p *capture.Packet, _ *capture.Segment) bool {
 		return in.owners[p.Number] != 0 && (len(numbers) == 0 || wanted[in.owners[p.Number]])
 	})
