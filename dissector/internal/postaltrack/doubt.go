@@ -39,7 +39,7 @@ func (*Game) Doubt(s *report.Session, absent int64) {
 		case report.LockstepStall, report.LockstepSlow:
 			s.Findings[i].Text += caveat
 		case report.SequenceLoss:
-			s.Findings[i].Text += "; the capture itself may have missed up to " + prose.Number(absent) + " of them"
+			s.Findings[i].Text += ". The count is an upper bound, since the capture itself missed " + prose.Count(absent, "packet")
 		}
 	}
 }
