@@ -42,6 +42,15 @@ func TestChangedByte(t *testing.T) {
 	})
 }
 
+func countDecoded(messages []dissector.Message) (count int) {
+	for _, m := range messages {
+		if m.Layout.Decoded() {
+			count++
+		}
+	}
+	return count
+}
+
 func sweep(t *testing.T, packets tape) {
 	messages := packets.messages(t)
 	for i, m := range messages {
@@ -61,7 +70,7 @@ func sweep(t *testing.T, packets tape) {
 				}
 			case result.Count(Diverged) > 0:
 			case listed(takenFields, &m, value) && (value.Name == "description" || copies(messages, &m) == 1):
-			case listed(framingFields, &m, value) && len(changed.messages(t)) < len(messages) && canBeLost(&m):
+			case listed(framingFields, &m, value) && countDecoded(changed.messages(t)) < countDecoded(messages) && canBeLost(&m):
 			case value.Name == "data_length" && len(m.Data) == opencity.PaddedSize && m.Layout.Name != "MSG" && m.Layout.Name != "DAT":
 				// Padding has become part of a free text, or of unspecified data.
 			default:

@@ -98,7 +98,10 @@ func (c *codec) address(value *netip.AddrPort) {
 var (
 	controlLayouts [Rand + 1]field.Layout
 	controlSizes   [Rand + 1]int
-	invalidLayout  = field.Layout{Prefix: prefix, Name: "UNKNOWN", Fields: []field.Spec{{Name: "type", Size: 1}}}
+	invalidLayout  = field.Layout{Prefix: prefix, Name: "UNKNOWN", Malformed: true, Fields: []field.Spec{
+		{Name: "type", Size: 1},
+		{Name: "bytes", Size: field.Rest, Kind: field.Bytes, Role: field.Personal},
+	}}
 )
 
 func init() {

@@ -61,6 +61,7 @@ const (
 	CaptureInconclusive    Code = "capture.inconclusive"
 	CaptureLimit           Code = "capture.limit"
 	CaptureMidstream       Code = "capture.midstream"
+	CaptureNoPlay          Code = "capture.no-play"
 	CaptureOneWay          Code = "capture.one-way"
 	CaptureSliced          Code = "capture.sliced"
 	CaptureUnmerged        Code = "capture.unmerged"
@@ -83,6 +84,8 @@ const (
 	KeepaliveLateReply     Code = "keepalive.late-reply"
 	KeepaliveNoReply       Code = "keepalive.no-reply"
 	KeepaliveNotSent       Code = "keepalive.not-sent"
+	LevelUnfinished        Code = "level.unfinished"
+	LockstepAhead          Code = "lockstep.ahead"
 	LockstepSlow           Code = "lockstep.slow"
 	LockstepStall          Code = "lockstep.stall"
 	ProtocolBeforeConnect  Code = "protocol.before-connect"
@@ -90,8 +93,10 @@ const (
 	ProtocolOversize       Code = "protocol.oversize"
 	ProtocolUnknownCommand Code = "protocol.unknown-command"
 	ProtocolWrongSender    Code = "protocol.wrong-sender"
+	ProtocolVariant        Code = "protocol.variant"
 	RequestUnanswered      Code = "request.unanswered"
 	SequenceLoss           Code = "sequence.loss"
+	SequenceStray          Code = "sequence.stray"
 	TransferAckMismatch    Code = "transfer.ack-mismatch"
 	TransferOverrun        Code = "transfer.overrun"
 	TransferReordered      Code = "transfer.reordered"
@@ -102,9 +107,10 @@ const (
 // Severity is the code's severity in a session of that protocol.
 func (c Code) Severity(protocol Protocol) Severity {
 	switch c {
-	case BandwidthExceeded, CaptureClockStep, CaptureInconclusive, CaptureMidstream, DisconnectEarly, DiscoveryHostLost, SequenceLoss:
+	case BandwidthExceeded, CaptureClockStep, CaptureInconclusive, CaptureMidstream, DisconnectEarly, DiscoveryHostLost, SequenceLoss,
+		SequenceStray:
 		return Note
-	case ChatFlood, ChatTooLong, DropUnfinished, InputCheat, InputConflict, InputWidthMismatch,
+	case ChatFlood, ChatTooLong, DropUnfinished, InputCheat, InputConflict, InputWidthMismatch, LevelUnfinished,
 		KeepaliveLateReply, KeepaliveNoReply, ProtocolUnknownCommand, TransferOverrun, TransferReordered, TransferShort:
 		return Error
 	case ProtocolOversize:

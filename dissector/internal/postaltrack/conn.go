@@ -1,11 +1,13 @@
 package postaltrack
 
 import (
+	"encoding/binary"
 	"fmt"
 	"slices"
 	"time"
 
 	"playtap/capture"
+	"playtap/dissector/internal/postaltrack/players"
 	"playtap/dissector/internal/track"
 	"playtap/dissector/postal"
 	"playtap/dissector/report"
@@ -42,6 +44,9 @@ type Conn struct {
 	spoke   capture.Moment // the client's latest message
 	drops   uint32         // the capture's, at that time
 	pings   pings
+
+	duties      []duty
+	heardServer bool
 
 	// login has LOGIN, LOGIN_ACCEPT and JOIN_REQ, of which each answers the last at once.
 	login struct{ request, welcome, join sighted }
@@ -109,9 +114,14 @@ func (c *Conn) Message(fromServer bool, msg *postal.Control, size int, at captur
 		return track.Reply{}
 	}
 	c.noteSeats(fromServer, at)
+	if fault := controlFault(msg); fault != "" {
+		m.RaiseAbout(c.from(fromServer), report.ProtocolMalformed, 1<<61|uint64(msg.Type), at, "%s sent a malformed %s: %s", c.sender(fromServer), msg.Type, fault)
+	}
 	if fromServer {
+		c.discharge(msg.Type)
 		return c.serverMessage(msg, at)
 	}
+	c.expect(msg, at)
 	c.spoke, c.drops = at, m.Env.Drops
 	c.clientMessage(msg, at)
 	return track.Reply{}
@@ -154,6 +164,7 @@ func (c *Conn) clientMessage(msg *postal.Control, at capture.Moment) {
 		m.chatTyped(c, msg, at)
 	case postal.ReadyRealm:
 		m.ready()
+		m.noteReady(c.id, at)
 	case postal.Ping:
 		p := &c.pings
 		gap := at.Clock - p.last
@@ -182,6 +193,7 @@ func (c *Conn) serverMessage(msg *postal.Control, at capture.Moment) (reply trac
 		return c.answer(askLogin, at)
 	case postal.JoinAccept:
 		c.joined = true
+		c.expect(msg, at)
 		if c.id >= 0 {
 			// Behind a NAT this is not the address that JOINED gives.
 			m.OnAddress(capture.Endpoint{IP: c.client.IP, Port: m.peerPort(c.id)})
@@ -204,6 +216,9 @@ func (c *Conn) serverMessage(msg *postal.Control, at capture.Moment) (reply trac
 		m.chatHeard(c, msg, at)
 	default:
 		m.broadcast(msg, at)
+		if w := m.course.wait; w != nil && (msg.Type == postal.StartGame || msg.Type == postal.NextRealm) {
+			w.told |= players.Set(about(c.id))
+		}
 	}
 	return reply
 }
@@ -234,16 +249,17 @@ func describeVersion(version uint32) string {
 	return fmt.Sprint("network version ", version)
 }
 
-// Invalid reports a byte that starts no message.
-func (c *Conn) Invalid(fromServer bool, first byte, at capture.Moment) {
-	m := c.match
+// Invalid reports bytes that start no message.
+func (c *Conn) Invalid(fromServer bool, data []byte, at capture.Moment) {
+	m, first := c.match, data[0]
 	m.Touch(&at)
 	m.controls[0]++
 	m.Bytes++
 	if postal.Type(first).Valid() {
-		m.RaiseAbout(c.from(fromServer), report.ProtocolMalformed, c.number, at, "%s sent %s with an impossible size", c.sender(fromServer), postal.Type(first))
+		m.RaiseAbout(c.from(fromServer), report.ProtocolMalformed, c.number, at, "%s sent a malformed %s: size is %d, expected 10 and the bytes of its inputs",
+			c.sender(fromServer), postal.Type(first), int32(binary.BigEndian.Uint32(data[1:])))
 	} else {
-		m.RaiseAbout(c.from(fromServer), report.ProtocolUnknownCommand, c.number, at, "%s sent the invalid message type %d", c.sender(fromServer), first)
+		m.RaiseAbout(c.from(fromServer), report.ProtocolUnknownCommand, c.number, at, "%s sent the invalid message type %d, expected %d to %d", c.sender(fromServer), first, postal.Login, postal.Rand)
 	}
 }
 

@@ -24,8 +24,12 @@ type course struct {
 	loadStart  *capture.Moment // START_GAME or NEXT_REALM, until the level starts
 	firstRealm *capture.Moment // the first START_REALM
 	drop       *pendingDrop
+	wait       *levelWait
+	playSought bool // the wait for a first datagram is over
 	unseen     bool // control bytes are missing from the capture
 }
+
+func (g *course) lagKnown() bool { return g.settings != nil && g.settings.Lag != nil }
 
 type pendingDrop struct {
 	at       capture.Moment
@@ -40,8 +44,9 @@ func (m *Match) broadcast(msg *postal.Control, at capture.Moment) {
 	switch msg.Type {
 	case postal.Joined, postal.Dropped:
 		if msg.ID >= postal.MaxPlayers {
-			m.Raise(report.ProtocolMalformed, 0, at, "The server sent %s for the impossible id %d", msg.Type, msg.ID)
-		} else if msg.Type == postal.Joined {
+			return
+		}
+		if msg.Type == postal.Joined {
 			m.join(msg, at)
 		} else if m.leave(msg, at) && msg.Context != postal.ContextLobby {
 			m.beginDrop(int(msg.ID), at)
@@ -55,8 +60,10 @@ func (m *Match) broadcast(msg *postal.Control, at capture.Moment) {
 	case postal.NextRealm, postal.HaltRealm:
 		if halt := m.unwrap(msg.Frame); g.halt == nil || *g.halt != halt {
 			g.halt, g.loadStart = new(halt), new(at)
+			m.awaitLevel(at)
 		}
 	case postal.StartRealm:
+		m.endLevelWait()
 		m.startRealm(at)
 	case postal.InputReq:
 		if g.drop != nil {
@@ -87,6 +94,7 @@ func (m *Match) startGame(msg *postal.Control, at capture.Moment) {
 	g.settings = settings
 	g.lag = int64(msg.Lag)
 	g.loadStart = &at
+	m.awaitLevel(at)
 	m.phase = loading
 	m.roster.host = int(msg.ID)
 	for vantage := range capture.MaxVantages {
@@ -143,6 +151,7 @@ func (m *Match) startRealm(at capture.Moment) {
 	m.phase = playing
 	g.firstRealm = cmp.Or(g.firstRealm, &at)
 	g.drop = nil
+	m.schedule()
 }
 
 func (m *Match) addLevel(at capture.Moment) {
@@ -189,11 +198,7 @@ func (m *Match) expireDrop() {
 		return
 	}
 	// The leaver's own capture cannot show what the others did next.
-	survivor := false
-	for _, conn := range m.conns {
-		survivor = survivor || conn.joined && !conn.leaving && !conn.Waiting
-	}
-	if survivor {
+	if m.watchedConn() {
 		m.reportUnfinishedDrop()
 	} else {
 		m.course.drop = nil

@@ -53,6 +53,11 @@ func (m *Match) announceStall() {
 // reportBlame fills in the diagnosis, and returns the findings in it.
 func (m *Match) reportBlame(out *report.Postal) []report.Finding {
 	result := m.panel.Result()
+	if m.variants != 0 {
+		// Those who cannot be read would seem silent.
+		out.Blame, out.Stalls = []report.Blame{}, []report.Stall{}
+		return nil
+	}
 	out.Blame = result.Blame
 	out.Stalls = result.Stalls
 	for _, p := range m.plays {

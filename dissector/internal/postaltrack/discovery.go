@@ -52,7 +52,7 @@ type sighting struct {
 	drops      uint32
 }
 
-const browseSize = 4
+const browseSize, replySize = 4, 40
 
 func (g *Game) claimDiscovery(d *engine.Datagram) bool {
 	var discovery postal.Discovery

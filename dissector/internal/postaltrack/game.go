@@ -47,9 +47,9 @@ func NewGame(host *engine.Host) *Game {
 func (g *Game) ClaimDatagram(d *engine.Datagram) bool {
 	var header postal.PeerHeader
 	if header.Decode(d.Payload) == nil {
-		return g.claimPeer(&header, d)
+		return g.claimPeer(&header, d) || g.claimMalformed(d)
 	}
-	return g.claimDiscovery(d)
+	return g.claimDiscovery(d) || g.claimMalformed(d)
 }
 
 // Finish implements [engine.Game].

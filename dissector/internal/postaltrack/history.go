@@ -20,12 +20,23 @@ type history struct {
 	narrow, wide int   // datagrams that fit only one width
 	from, next   int64 // the frames of entries
 	entries      []byte
+	origin       int64 // the first frame since entries were last empty
+	form
 }
 
 // historyBuffer has room for twice the kept entries, so that they are seldom moved.
 type historyBuffer [(2*historyFrames + 4) * 9]byte
 
 var historyPool = sync.Pool{New: func() any { return new(historyBuffer) }}
+
+func (m *Match) historyOf(id int) *history {
+	if m.histories[id] == nil {
+		m.histories[id] = new(history)
+	}
+	return m.histories[id]
+}
+
+func (h *history) forget() { h.entries, h.from = h.entries[:0], h.next }
 
 // release gives up the entries, once no more can come.
 func (h *history) release() {
@@ -55,8 +66,7 @@ func (h *history) widthOf(data []byte, size int) postal.Width {
 	}
 	if width != h.width {
 		h.width = width
-		h.entries = h.entries[:0]
-		h.from = h.next
+		h.forget()
 	}
 	if width == 0 {
 		return postal.Wide
@@ -69,6 +79,7 @@ func (h *history) widthOf(data []byte, size int) postal.Width {
 func (m *Match) checkInputs(s *sender, first int64, entries []byte, at *capture.Moment) {
 	h, size := s.history, s.width.EntrySize()
 	if first > h.next || h.from == h.next {
+		h.origin = first
 		h.from = first
 		h.next = first
 		h.entries = h.entries[:0]
@@ -81,6 +92,12 @@ func (m *Match) checkInputs(s *sender, first int64, entries []byte, at *capture.
 	stored := h.entries[int(first-h.from)*size:]
 	common := min(len(stored), len(entries))
 	if !bytes.Equal(stored[:common], entries[:common]) {
+		if padding := h.headerPadding(first, stored[:common], entries[:common]); padding > 0 {
+			h.padded = true
+			s.play.upsets++
+			m.reportVariant(s.id, describeHeader(postal.PeerHeaderSize+padding), at)
+			return
+		}
 		m.reportConflict(s, first, stored[:common], entries[:common], at)
 	}
 	fresh := entries[common:]
@@ -118,6 +135,9 @@ func (m *Match) findCheats(s *sender, frame int64, entries []byte, at *capture.M
 	for size := s.width.EntrySize(); len(entries) > 0; frame, entries = frame+1, entries[size:] {
 		if input := s.width.Read(entries); input.Cheat() {
 			m.addCheat(s.id, frame, input.Selector(), *at)
+		} else if input == postal.Missing {
+			m.RaiseAbout(about(s.id), report.ProtocolMalformed, peerSubject(s.id), *at, "%s sent a malformed peer datagram: input is %#x for frame %d, expected any value but the game's mark for a missing one",
+				capital(m.label(s.id)), input, frame)
 		}
 	}
 }

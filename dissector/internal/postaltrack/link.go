@@ -27,6 +27,7 @@ type Link struct {
 	lastID    int64
 	lastCount int
 	delivered int64 // the first frame that the link has not carried
+	outrun    int   // datagrams in a row that found another player too far ahead
 	rounds
 
 	to                    int
@@ -35,6 +36,8 @@ type Link struct {
 	timedSilence          bool
 	restarts              int
 	repaired              int
+	overlongRounds        int // in a row
+	stale                 staleRun
 
 	// wanted holds the last two frames that the receiver asked the sender for.
 	wanted  [2]postal.Seq

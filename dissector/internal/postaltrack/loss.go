@@ -19,14 +19,14 @@ func (m *Match) reportPlay(out *report.Postal) (findings []report.Finding) {
 	out.Senders = []report.Sender{}
 	out.Links = []report.Link{}
 	out.Cheats = track.Listed(m.cheats)
-	if front := m.front(); front != nil {
+	if front := m.front(); front != nil && m.variants == 0 {
 		longest := slices.MaxFunc(m.plays, func(a, b *play) int { return cmp.Compare(a.frames, b.frames) })
 		out.LastFrame, out.FrameRate = new(front.lastFrame), track.Rate(longest.frames, longest.playTime)
 	}
 	mixed := false
 	for id := range m.peers.All() {
 		s := m.bestSender(id)
-		if s == nil {
+		if s == nil || m.variants.Has(id) {
 			continue
 		}
 		sender, links := m.reportSender(s)

@@ -3,6 +3,7 @@
 package postaltrack
 
 import (
+	"fmt"
 	"time"
 
 	"playtap/capture"
@@ -43,18 +44,21 @@ type Match struct {
 	// OnAddress is called when a player's UDP endpoint becomes known.
 	OnAddress func(capture.Endpoint)
 
-	phase     phase
-	ending    report.Ending
-	abortedAt int64 // the packet
-	hostName  string
-	hostToken *uint32
-	conns     []*Conn // the open ones
-	hadConn   bool
-	hostGone  bool // it closed the last player's connection with no abort
+	phase      phase
+	ending     report.Ending
+	abortedAt  int64 // the packet
+	hostName   string
+	hostToken  *uint32
+	conns      []*Conn // the open ones
+	hadConn    bool
+	sawRestart bool // datagrams showed a START_REALM
+	hostGone   bool // it closed the last player's connection with no abort
 
 	controls         [postal.Rand + 1]int // index 0 counts invalid types
 	browses, replies int
 	inputs, requests int
+	malformed        int         // datagrams with no valid header
+	variants         players.Set // their datagrams have another layout
 	roster           roster
 	course           course
 	chat             chat
@@ -89,6 +93,17 @@ func (m *Match) Midstream(inGame bool) {
 		m.phase = playing
 		for _, p := range m.running() {
 			p.watch.Play(m.Env.Now.Clock)
+		}
+	}
+}
+
+// explainMidstream says so where it is a filter, and not a late start, that hides the
+// lobby. Only the end of the capture can show that no connection ever spoke.
+func (m *Match) explainMidstream(findings []report.Finding) {
+	for i := range findings {
+		if f := &findings[i]; f.Code == report.CaptureMidstream && !m.hadConn && m.sawRestart {
+			f.Text = "The capture lacks the match's control connections, so names, settings, chat, drops and level changes are unknown"
+			f.Advice = fmt.Sprintf("Capture TCP port %d too, from before anyone connects", m.Base)
 		}
 	}
 }
@@ -137,8 +152,11 @@ func (m *Match) tick(event track.Event) {
 	m.Enter(event)
 	for _, conn := range m.conns {
 		conn.expire()
+		conn.expireDuties()
 	}
 	m.expireDrop()
+	m.expireLevel()
+	m.expirePlay()
 	m.announceStall()
 	if m.Env.Past(m.endDeadline()) {
 		m.OnDone()
@@ -148,9 +166,9 @@ func (m *Match) tick(event track.Event) {
 }
 
 func (m *Match) schedule() {
-	deadline := min(m.endDeadline(), m.dropDeadline(), m.stallDeadline())
+	deadline := min(m.endDeadline(), m.dropDeadline(), m.levelDeadline(), m.playDeadline(), m.stallDeadline())
 	for _, conn := range m.conns {
-		deadline = min(deadline, conn.deadline())
+		deadline = min(deadline, conn.deadline(), conn.dutiesDeadline())
 	}
 	m.Env.Wake(&m.Timer, deadline)
 }
@@ -184,6 +202,7 @@ func (m *Match) Report() *report.Session {
 
 	out := m.Outline(derived...)
 	out.Postal, out.Ended = details, m.ending
+	m.explainMidstream(out.Findings)
 	if m.Server != (capture.Endpoint{}) {
 		out.Server = m.Server.String()
 	}
@@ -200,6 +219,7 @@ func (m *Match) Report() *report.Session {
 	for kind, n := range m.controls {
 		count(postal.Type(kind).Layout(), n)
 	}
+	count(malformedLayout, m.malformed)
 	count(new(postal.Discovery).Layout(), m.browses)
 	count((&postal.Discovery{Reply: true}).Layout(), m.replies)
 	count(new(postal.PeerHeader).Layout(postal.Wide), m.inputs)

@@ -31,7 +31,7 @@ func (m *Match) playOf(vantage int) *play {
 	}
 	p := &play{vantage: vantage, drops: m.dropsAt(vantage), watch: m.panel.NewWatch()}
 	p.watch.Players = m.roster.present()
-	if settings := m.course.settings; settings != nil && settings.Lag != nil {
+	if m.course.lagKnown() {
 		p.watch.SetLag(int(m.course.lag))
 	}
 	if front := m.front(); front != nil {

@@ -12,7 +12,7 @@ import (
 func (m *Match) oneWayFindings() []report.Finding {
 	for from := range m.peers.All() {
 		for to := range m.peers.All() {
-			if l := m.bestLink(from, to); l != nil && l.intervals > 2*postal.MaxLag && m.bestLink(to, from) == nil {
+			if l := m.bestLink(from, to); l != nil && !m.variants.Has(to) && l.intervals > 2*postal.MaxLag && m.bestLink(to, from) == nil {
 				finding := m.Session.New(report.CaptureOneWay, m.First, fmt.Sprintf(
 					"The capture holds %s's datagrams to %s but none of those that came back, so stalls and loss may be missed; capture both directions",
 					m.label(from), m.label(to)))

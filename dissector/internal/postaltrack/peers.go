@@ -46,13 +46,7 @@ func plausiblePeer(header *postal.PeerHeader, chunk *capture.Chunk) bool {
 	if !header.Request && header.Wanted != 0 || size > postal.PeerHeaderSize+postal.MaxEntries*postal.Wide.EntrySize() {
 		return false
 	}
-	for _, width := range []postal.Width{postal.Wide, postal.Narrow} {
-		cut := (len(chunk.Data) - postal.PeerHeaderSize) % width.EntrySize()
-		if width.Fits(size) && width.Plausible(chunk.Data[:len(chunk.Data)-cut]) {
-			return true
-		}
-	}
-	return false
+	return fitsSomeWidth(chunk.Data, size)
 }
 
 // holdsInputs rules out a counter followed by zeros: even an idle player's
@@ -86,12 +80,13 @@ func (l *Link) Datagram(d *engine.Datagram) {
 	var header postal.PeerHeader
 	switch {
 	case header.Decode(d.Payload) != nil:
-		if d.Missing == 0 {
-			l.Match.Malformed(l.From(), len(d.Payload), d.Now)
-			g.host.Claim(l.Match.ID, d)
-		}
+		g.takeMalformed(l.Match, l.From(), l.to, d)
 	case l.From() != int(header.Sender):
-		g.claimPeer(&header, d)
+		// A NAT may give one player's port to another, but makes no new player.
+		unknown := l.Match.course.lagKnown() && !l.Match.roster.known.Has(int(header.Sender))
+		if unknown || !g.claimPeer(&header, d) {
+			g.takeMalformed(l.Match, l.From(), l.to, d)
+		}
 	case header.First == 0 && l.startsRematch(&header, d.Now.Clock):
 		g.vacate(l.routed)
 		g.claimPeer(&header, d)
@@ -197,6 +192,13 @@ func (g *Game) replaySuspects(m *routedMatch, d heldDatagram, event track.Event)
 }
 
 func (g *Game) passPeer(m *routedMatch, d *heldDatagram) {
+	if m.strayInLobby(&d.header, len(d.chunk.Data)+int(d.chunk.Sliced), &d.chunk.At) {
+		if g.host.WantsMessages() {
+			g.host.EmitDatagram(engine.NewMessage(&m.Session, d.flow, d.header.Layout(postal.GuessWidth(d.chunk.Data))), &d.chunk)
+		}
+		g.host.ClaimAll(m.ID, d.packets)
+		return
+	}
 	vantage := 0
 	if d.journey != nil && len(d.journey.Sightings) > 0 {
 		vantage = d.journey.Sightings[0].Vantage
@@ -221,6 +223,9 @@ func (g *Game) passPeer(m *routedMatch, d *heldDatagram) {
 
 func (g *Game) emitPeer(link *Link, header *postal.PeerHeader, result taken, flow capture.Flow, chunk *capture.Chunk) {
 	message := engine.NewMessage(&link.Match.Session, flow, header.Layout(result.width))
+	if result.malformed {
+		message.Layout = malformedLayout
+	}
 	message.From = link.From()
 	message.To = link.to
 	message.Frame = result.frame

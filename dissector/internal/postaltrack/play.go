@@ -8,7 +8,6 @@ import (
 	"playtap/dissector/internal/postaltrack/blame"
 	"playtap/dissector/postal"
 	"playtap/dissector/report"
-	"playtap/internal/prose"
 )
 
 // play is the state of the lockstep traffic, as one capture shows it.
@@ -63,6 +62,10 @@ func (p *play) finish() {
 	p.watch.Stop()
 	for _, s := range p.senders {
 		if s != nil {
+			for i := range s.leaps {
+				s.leaps[i].link.countStray(&s.leaps[i])
+			}
+			s.leaps = nil
 			s.sequence.release()
 		}
 	}
@@ -94,15 +97,13 @@ func (m *Match) Link(vantage, from, to int, flow capture.Flow) *Link {
 	r.known |= 1<<from | 1<<to
 	m.shareRoster()
 	m.peers |= 1<<from | 1<<to
+	m.Retract(report.CaptureNoPlay, 0)
 	return p.link(m, from, to)
 }
 
 func (p *play) sender(m *Match, id int) *sender {
-	if m.histories[id] == nil {
-		m.histories[id] = new(history)
-	}
 	if p.senders[id] == nil {
-		p.senders[id] = &sender{id: id, play: p, history: m.histories[id], lastTo: -1, drops: p.drops}
+		p.senders[id] = &sender{id: id, play: p, history: m.historyOf(id), lastTo: -1, drops: p.drops}
 	}
 	return p.senders[id]
 }
@@ -131,7 +132,10 @@ func (l *Link) From() int { return int(l.steady.from) }
 // startsRematch reports whether a datagram for frame 0 starts another match, whose
 // lobby the capture lacks. Within a match, frames return to 0 only by wrapping.
 func (l *Link) startsRematch(h *postal.PeerHeader, now time.Duration) bool {
-	p := l.play
+	m, p := l.Match, l.play
+	if len(m.conns) > 0 && m.phase != aborted && now-m.Last.Clock < endedLinger {
+		return false // it is stale
+	}
 	return h.ID <= smallID && now-l.sender.heard >= lateLimit && abs(p.unwrap(0)-p.lastFrame) > postal.MaxEntries
 }
 
@@ -140,7 +144,8 @@ type taken struct {
 	width postal.Width
 	frame int64 // first_frame, unwrapped
 	// skipped counts the link's rounds that are missing just before it.
-	skipped int
+	skipped   int
+	malformed bool
 }
 
 // take follows a datagram of size bytes, of which data was captured. A repeat is
@@ -166,6 +171,25 @@ func (m *Match) countDatagram(h *postal.PeerHeader, size int, at *capture.Moment
 }
 
 func (l *Link) anyDatagram(h *postal.PeerHeader, data []byte, size int, at *capture.Moment, repeat bool) taken {
+	m, s := l.Match, l.sender
+	readable := !repeat && m.readable(s, data, size, at)
+	if readable {
+		m.judgeWidth(s, data, size, at)
+	}
+	out := taken{width: cmp.Or(s.width, postal.Wide), frame: l.play.unwrap(h.First)}
+	out.malformed = !repeat && (!readable || !out.width.Fits(size))
+	if out.malformed {
+		m.reportMalformed(s.id, data, size, at)
+	}
+	if !m.variants.Has(s.id) && !l.setAside(h, size, at, repeat) {
+		out.skipped = l.follow(h, data, size, at, readable)
+	}
+	return out
+}
+
+// follow moves the link on by a datagram, and checks its entries if told to. It
+// returns the number of rounds that are missing before it.
+func (l *Link) follow(h *postal.PeerHeader, data []byte, size int, at *capture.Moment, check bool) int {
 	m := l.Match
 	s := l.sender
 	now := at.Clock
@@ -173,11 +197,13 @@ func (l *Link) anyDatagram(h *postal.PeerHeader, data []byte, size int, at *capt
 		l.play.upsets++
 		s.requests++
 	}
+	if s.current == nil && h.ID == 1 {
+		m.sawRestart = true
+	}
 	restarts := s.restarts
 	kind, skipped := m.sequenceDatagram(s, h, l.to, size, now)
 	out := taken{width: cmp.Or(s.width, postal.Wide), frame: l.play.unwrap(h.First)}
-	if !repeat {
-		out.width = m.judgeWidth(s, data, size, at)
+	if check {
 		m.checkEntries(s, out, data, size, at)
 	}
 	entries := countEntries(out.width, size)
@@ -210,7 +236,11 @@ func (l *Link) anyDatagram(h *postal.PeerHeader, data []byte, size int, at *capt
 		}
 		if h.Request {
 			m.request(s, l.to, h.Wanted, now)
+			m.noteOverrun(s.id, l.play.unwrap(h.Wanted), at)
 		} else {
+			if !answer && out.frame > l.round {
+				l.checkRoundSpan(entries, at)
+			}
 			out.skipped = l.takeRound(out.frame, answer, now)
 		}
 		if out.skipped > 0 {
@@ -227,16 +257,20 @@ func (l *Link) anyDatagram(h *postal.PeerHeader, data []byte, size int, at *capt
 	if entries > 0 {
 		l.delivered = max(l.delivered, end)
 		l.play.reach(end-1, now)
+		if kind == inOrder && end == l.delivered {
+			l.checkLead(at)
+		}
 	}
 	l.account(size, now)
 	l.settle(size, entries)
-	return out
+	return out.skipped
 }
 
 // restarted is called when a sender's counter starts again, after a level change
 // or a drop. Without the control stream, that is the only sign of either.
 func (m *Match) restarted(p *play) {
 	p.upsets++
+	m.sawRestart = true
 	if !m.hadConn {
 		p.epoch++
 	}
@@ -290,7 +324,7 @@ func (p *play) reach(frame int64, now time.Duration) {
 // sureWidth is how many datagrams must prove a width before a mismatch counts.
 const sureWidth = 3
 
-func (m *Match) judgeWidth(s *sender, data []byte, size int, at *capture.Moment) postal.Width {
+func (m *Match) judgeWidth(s *sender, data []byte, size int, at *capture.Moment) {
 	sure := max(s.narrow, s.wide)
 	before := s.width
 	width := s.widthOf(data, size)
@@ -301,14 +335,13 @@ func (m *Match) judgeWidth(s *sender, data []byte, size int, at *capture.Moment)
 	}
 	if sure < sureWidth && max(s.narrow, s.wide) == sureWidth && !m.Has(report.InputWidthMismatch) {
 		for id, other := range m.histories {
-			if other != nil && other.width != 0 && other.width != width {
+			if other != nil && !m.variants.Has(id) && other.width != 0 && other.width != width {
 				m.RaiseAbout(about(s.id, id), report.InputWidthMismatch, 0, *at, "%s sends %d-bit inputs and %s sends %d-bit inputs, so they play on different inputs",
 					capital(m.label(s.id)), width, m.label(id), other.width)
 				break
 			}
 		}
 	}
-	return width
 }
 
 func (m *Match) checkEntries(s *sender, d taken, data []byte, size int, at *capture.Moment) {
@@ -316,9 +349,7 @@ func (m *Match) checkEntries(s *sender, d taken, data []byte, size int, at *capt
 		m.RaiseAbout(about(s.id), report.ProtocolOversize, uint64(s.id), *at, "%s sent a datagram of %d bytes; the game's limit is %d",
 			capital(m.label(s.id)), size, d.width.MaxDatagram())
 	}
-	if !d.width.Fits(size) {
-		m.Malformed(s.id, size, *at)
-	} else if len(data) == size && size > postal.PeerHeaderSize {
+	if d.width.Fits(size) && len(data) == size && size > postal.PeerHeaderSize {
 		m.checkInputs(s, d.frame, data[postal.PeerHeaderSize:], at)
 	}
 }
@@ -329,11 +360,4 @@ func countEntries(width postal.Width, size int) int {
 		return 0
 	}
 	return (size - postal.PeerHeaderSize) / width.EntrySize()
-}
-
-// Malformed reports a datagram from a player that is no peer datagram.
-func (m *Match) Malformed(id, size int, at capture.Moment) {
-	m.Touch(&at)
-	m.RaiseAbout(about(id), report.ProtocolMalformed, 1<<63|uint64(id), at, "%s sent a datagram of %s that is no valid peer datagram",
-		capital(m.label(id)), prose.Count(size, "byte"))
 }

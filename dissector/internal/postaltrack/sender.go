@@ -27,6 +27,8 @@ type sender struct {
 	epoch, drops        uint32
 	links               [postal.MaxPlayers]*Link
 	firstLoss           capture.Moment
+	leaps               []leap
+	restartFrame        int64 // the newest input's, when its ids last started again
 }
 
 func (s *sender) noteLoss(at *capture.Moment) {
@@ -54,6 +56,7 @@ func (m *Match) sequenceDatagram(s *sender, h *postal.PeerHeader, to, size int, 
 		c, step = s.place(h.ID, print, m.roster.known.Len(), s.play.fromStart, now)
 		if s.restarts != restarts {
 			s.lastTo = -1
+			s.restartFrame = s.play.lastFrame + 1
 			m.restarted(s.play)
 		}
 		if step <= 0 {

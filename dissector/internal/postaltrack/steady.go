@@ -31,7 +31,7 @@ func (l *Link) settle(size, entries int) {
 	s := l.sender
 	l.steady.size = 0
 	widthSettled := max(s.narrow, s.wide) >= steadyVotes
-	if entries == 0 || size > math.MaxUint8 || !widthSettled || !l.upToDate() || l.asked() || l.routed.game.thorough {
+	if entries == 0 || size > math.MaxUint8 || !widthSettled || !l.upToDate() || l.asked() || l.suspect(entries) || l.routed.game.thorough {
 		return
 	}
 	l.steady.generation = l.generation()
@@ -47,6 +47,13 @@ func (l *Link) upToDate() bool {
 	sameDrops := l.roundDrops == m.Env.Drops && l.drops == m.Env.Drops
 	sameCounter := l.roundRestarts == l.sender.restarts && l.restarts == l.sender.restarts
 	return running && sameDrops && sameCounter && l.play.unwrap(postal.Seq(l.round)) == l.round
+}
+
+// suspect reports whether the next round may be set aside, or break a rule.
+func (l *Link) suspect(entries int) bool {
+	s := l.sender
+	inStep := l.delivered == l.round+int64(entries) && s.lastFirst-postal.Seq(l.round) <= 1
+	return !inStep || !s.stock() || len(s.leaps) > 0 || l.overlongRounds > 0 || l.overlong(entries)
 }
 
 // asked reports whether the next datagram may be an answer, or end a blackout.
@@ -91,6 +98,7 @@ func (l *Link) nextRound(h *postal.PeerHeader, data []byte, at *capture.Moment, 
 	l.lastCount = s.datagrams - s.duplicated
 	l.delivered = max(l.delivered, end)
 	l.play.reach(end-1, now)
+	l.checkLead(at)
 
 	l.datagrams = l.datagrams + 1
 	l.longestSilence = max(l.longestSilence, now-l.heard)

@@ -133,7 +133,7 @@ func (s *stream) next(side int, at capture.Moment) bool {
 	case nil:
 		reply = s.player.Message(fromServer, control, size, at)
 	default:
-		s.player.Invalid(fromServer, in.Data[0], at)
+		s.player.Invalid(fromServer, in.Data, at)
 		control.Type = 0
 		size = len(in.Data)
 		s.resync[side] = true

@@ -21,6 +21,9 @@ var advice = map[report.Code]string{
 	report.KeepaliveLateReply:     "Answer each PIN within 2 s, also during a transfer",
 	report.KeepaliveNoReply:       "Answer each PIN within 2 s, also during a transfer",
 	report.RequestUnanswered:      "Answer each NFO and MAP, with NCK if it cannot be served",
+	report.LevelUnfinished:        "The host must drop whoever is not ready, or abort the match",
+	report.LockstepAhead:          "Use the lag in START_GAME, and run a frame only once every player's input for it is there",
+	report.ProtocolVariant:        "Have everyone use the same build of the game; only net version 3 as published is decoded",
 	report.TransferReordered:      "Ask for the map again; over TCP, pieces stay in order",
 	report.TransferShort:          "Ask for the map again; over TCP, lost pieces are resent",
 }

@@ -100,6 +100,13 @@ func (f *Findings) Retract(code report.Code, subject uint64) {
 	}
 }
 
+// Withdraw takes back a finding with all its repeats.
+func (f *Findings) Withdraw(code report.Code, subject uint64) {
+	if index := f.index(code, subject); index >= 0 {
+		f.entries = slices.Delete(f.entries, index, index+1)
+	}
+}
+
 // Has reports whether a finding with the code stands.
 func (f *Findings) Has(code report.Code) bool {
 	return slices.ContainsFunc(f.entries, func(e entry) bool { return e.Code == code })

@@ -46,6 +46,7 @@ var findingCodes = []report.Code{
 	report.ConnectTimeout, report.ConnectVersionMismatch, report.DisconnectAbrupt, report.DisconnectUnanswered,
 	report.DiscoveryHostLost, report.DropUnfinished, report.InputCheat, report.InputConflict,
 	report.InputWidthMismatch, report.KeepaliveLateReply, report.KeepaliveNoReply, report.KeepaliveNotSent,
+	report.CaptureNoPlay, report.LevelUnfinished, report.LockstepAhead, report.ProtocolVariant, report.SequenceStray,
 	report.LockstepSlow, report.LockstepStall, report.ProtocolBeforeConnect, report.ProtocolMalformed, report.ProtocolOversize,
 	report.ProtocolUnknownCommand, report.SequenceLoss, report.TransferAckMismatch, report.TransferOverrun,
 	report.ChatNotRelayed, report.DisconnectEarly, report.DropNotEnforced, report.ProtocolWrongSender, report.RequestUnanswered,
