@@ -73,8 +73,13 @@ type Decoder struct {
 // Decode describes p in out. Checksums are ignored, because a capture on the
 // sending machine has unfinished ones.
 func (d *Decoder) Decode(p *Packet, out *Segment) {
+	out.Renamed, out.Fold, out.Behind = false, NotFolded, 0
 	if !p.mayBePlain() || !plain(p.Data, out) {
 		d.decode(p, out)
+	} else if p.Journey == nil && !d.copies.resting(out) {
+		const ttl = 22
+		d.tap = tap{id: uint64(p.Interface), hops: p.Data[ttl]}
+		d.copies.fold(p, out, &d.tap)
 	}
 	if p.Journey != nil {
 		p.Journey.apply(out)
@@ -107,8 +112,8 @@ func (d *Decoder) finish(kind Kind) {
 	if kind == UDP || kind == TCP {
 		out.Protocol = 0
 	}
-	if out.Kind == UDP && d.tap.shared && p.Journey == nil && d.copies.seen(out, d.tap, p.Time) {
-		out.Kind = Copy
+	if (kind == UDP || kind == TCP) && p.Journey == nil && (d.tap.shared || !d.copies.resting(out)) {
+		d.copies.fold(p, out, &d.tap)
 	}
 }
 

@@ -8,7 +8,7 @@ func (d *Decoder) cooked(data []byte) Kind {
 		return Unreadable
 	}
 	d.tap.add(data[:14])
-	d.tap.vague = true
+	d.tap.vague, d.tap.heading = true, cookedHeading(data[1])
 	return d.etherType(be.Uint16(data[14:]), data[16:])
 }
 
@@ -17,6 +17,7 @@ func (d *Decoder) cooked2(data []byte) Kind {
 		return Unreadable
 	}
 	d.tap.add(data[4:11]) // interface, hardware type, direction
+	d.tap.heading = cookedHeading(data[10])
 	return d.etherType(be.Uint16(data), data[20:])
 }
 

@@ -67,7 +67,7 @@ func (d *Decoder) ipv4(data []byte) Kind {
 	}
 	setIPv4(&d.out.Flow.Src.IP, d.ip4.SrcIP)
 	setIPv4(&d.out.Flow.Dst.IP, d.ip4.DstIP)
-	d.out.ID = d.ip4.Id
+	d.out.ID, d.tap.hops = d.ip4.Id, d.ip4.TTL
 	payload, missing := d.bound(data[header:], size-header)
 	protocol := uint8(d.ip4.Protocol)
 	if more := d.ip4.Flags&layers.IPv4MoreFragments != 0; more || d.ip4.FragOffset != 0 {
@@ -87,7 +87,7 @@ func (d *Decoder) ipv6(data []byte) Kind {
 		return Unreadable
 	}
 	d.out.Flow.Src.IP, d.out.Flow.Dst.IP = [16]byte(data[8:]), [16]byte(data[24:])
-	d.out.ID = 0
+	d.out.ID, d.tap.hops = 0, data[7]
 	size := int(be.Uint16(data[4:]))
 	if size == 0 {
 		size = d.offloadedSize(data) - header

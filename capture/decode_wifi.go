@@ -131,7 +131,8 @@ func (d *Decoder) wifiData(control wifiControl, frame []byte, aligned bool) Kind
 	}
 	// The air carries one datagram to and from the access point, and again on
 	// each retry. None of those is a duplicate to the receiver.
-	d.tap.add([]byte{control.flags & (wifiDirection | wifiRetry)})
+	d.tap.add([]byte{control.flags & wifiDirection})
+	d.tap.frame, d.tap.retry = le.Uint16(frame[22:]), control.flags&wifiRetry != 0
 	if !aggregated {
 		return d.llc(afterMesh(body))
 	}

@@ -37,7 +37,7 @@ const (
 	ICMP                        // what it quotes is not traffic; see Segment.Quote
 	OtherIP                     // any other IP protocol
 	Fragment                    // a fragment that did not complete a datagram
-	Copy                        // a datagram already seen on another interface
+	Copy                        // a datagram that the capture already held
 	Encrypted                   // protected 802.11 data
 	Unwanted                    // outside a live capture's Narrowing
 	Unreadable                  // headers that are cut off or make no sense
@@ -61,6 +61,7 @@ const (
 	FIN TCPFlags = 1 << 0
 	SYN TCPFlags = 1 << 1
 	RST TCPFlags = 1 << 2
+	PSH TCPFlags = 1 << 3
 	ACK TCPFlags = 1 << 4
 )
 
@@ -87,6 +88,12 @@ type Segment struct {
 	Opens bool
 	// Quote is valid only for ICMP. If it has a Bounce, Flow and Seq are the quoted packet's.
 	Quote Quote
+	// Renamed says that the capture has both sides of a NAT, and that Flow is the other
+	// side's, where it was seen first.
+	Renamed bool
+	// Fold is set if the capture already held this packet, Behind packets earlier.
+	Fold   Fold
+	Behind int32
 }
 
 // Bounced reports whether the segment is an ICMP error about the packet that Flow describes.

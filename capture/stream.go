@@ -89,6 +89,15 @@ func (s *Stream) Add(seq uint32, chunk *Chunk, deliver func(*Chunk)) {
 	}
 }
 
+// Started reports whether the stream knows where it stands.
+func (s *Stream) Started() bool { return s.started }
+
+// Awaits reports whether the peer acknowledges what may yet come in order.
+func (s *Stream) Awaits(ack uint32) bool {
+	ahead := int32(ack - s.next)
+	return s.started && !s.closed && len(s.held) == 0 && ahead > 0 && ahead <= maxSequenceJump
+}
+
 // Held is the memory taken by bytes that wait behind a hole.
 func (s *Stream) Held() int { return s.heldSize }
 

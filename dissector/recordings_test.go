@@ -65,6 +65,7 @@ func jsonOf(tb testing.TB, r *report.Report) string {
 // traffic was cut into packets.
 func withoutPacketNumbers(tb testing.TB, r *report.Report) []string {
 	r.Packets, r.Bytes, r.Traffic = 0, 0, nil
+	withoutCopiesNote(r)
 	return slices.DeleteFunc(strings.Split(jsonOf(tb, r), "\n"), func(line string) bool { return strings.Contains(line, `packet": `) })
 }
 

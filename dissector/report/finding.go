@@ -53,6 +53,7 @@ type Code string
 // The codes. docs/findings.md says when each applies.
 const (
 	BandwidthExceeded      Code = "bandwidth.exceeded"
+	CaptureCopies          Code = "capture.copies"
 	CaptureClockStep       Code = "capture.clock-step"
 	CaptureDamaged         Code = "capture.damaged"
 	CaptureDropped         Code = "capture.dropped"
@@ -107,7 +108,7 @@ const (
 // Severity is the code's severity in a session of that protocol.
 func (c Code) Severity(protocol Protocol) Severity {
 	switch c {
-	case BandwidthExceeded, CaptureClockStep, CaptureInconclusive, CaptureMidstream, DisconnectEarly, DiscoveryHostLost, SequenceLoss,
+	case BandwidthExceeded, CaptureClockStep, CaptureCopies, CaptureInconclusive, CaptureMidstream, DisconnectEarly, DiscoveryHostLost, SequenceLoss,
 		SequenceStray:
 		return Note
 	case ChatFlood, ChatTooLong, DropUnfinished, InputCheat, InputConflict, InputWidthMismatch, LevelUnfinished,

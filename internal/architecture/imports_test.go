@@ -77,7 +77,7 @@ func covers(patterns []string, pkg, game string) bool {
 var games = []string{"opencity", "postal"}
 
 // everywhere is what any package may import.
-var everywhere = []string{"internal/prose", "internal/safe", "internal/relay", "internal/staged", "internal/synth"}
+var everywhere = []string{"internal/prose", "internal/fingerprint", "internal/safe", "internal/relay", "internal/staged", "internal/synth"}
 
 func mayImport(all []rule, pkg, imported string) bool {
 	if covers(everywhere, imported, "") {

@@ -250,7 +250,7 @@ func (f *fold) take(j *capture.Journey) *entry {
 	l := e.lane
 	*j = capture.Journey{Sightings: j.Sightings[:0], Repeat: e.repeat || e.record.kind == copied}
 	if l != nil {
-		if r := l.currentRoute(); r.flow != l.stream.Flow {
+		if r := l.currentRoute(); r.flow != l.stream.Flow || e.record.renamed {
 			j.Flow = &r.flow
 		}
 		l.route.told = true

@@ -29,6 +29,7 @@ type record struct {
 	link        capture.LinkType
 	id          uint16
 	kind        recordKind
+	renamed     bool // its lane has the flow of the other side of a NAT
 }
 
 type recordKind uint8
@@ -173,7 +174,7 @@ func (r *reader) add(p *capture.Packet) {
 	c.data = append(c.data, p.Data...)
 	switch s.Kind {
 	case capture.UDP, capture.TCP:
-		out.lane = r.lanes.find(s)
+		out.lane, out.renamed = r.lanes.find(s), s.Renamed
 		out.key, out.body, out.id = fingerprint(s)^out.lane.channel, bodyOf(s), s.ID
 		if !hasFingerprint(s) {
 			out.kind = illegible

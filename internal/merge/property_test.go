@@ -96,6 +96,9 @@ func checkWorld(t *testing.T, w *world) {
 			}
 			continue
 		}
+		if p.Repeat && len(p.Sightings) == 0 {
+			continue // a duplicate of a host's first datagram passes for the capture's copy
+		}
 		d := directionOf(p.flow)
 		if _, known := want[d]; !known || p.flow.Src.AddrPort().Addr() != w.machines[d.from].own || p.flow.Dst.AddrPort().Addr() != w.machines[d.to].own {
 			t.Fatalf("file %d has the flow %v", p.file, p.flow)

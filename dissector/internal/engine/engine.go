@@ -52,6 +52,7 @@ type Engine struct {
 	datagram Datagram
 	message  Message
 	span     [1]Span
+	order    []int
 }
 
 // sink is the trackers' way out.
@@ -95,7 +96,11 @@ func (e *Engine) Add(batch *capture.Batch) {
 		e.health.Raise(report.CaptureUnmerged, capture.MaxVantages, capture.Moment{Untimed: true}, "%s", batch.Unmerged)
 	}
 	e.health.resume(batch)
+	order := e.causalOrder(batch)
 	for i := range batch.Packets {
+		if order != nil {
+			i = order[i]
+		}
 		e.add(&batch.Packets[i], &batch.Segments[i])
 	}
 	e.health.countBatch(batch, e.merge.vantages != nil)

@@ -28,6 +28,7 @@ type health struct {
 	dropped        tally
 	unplaced       blindSpot
 	fragments      fragmentLedger
+	folded         folded
 	unsupported    map[capture.LinkType]*tally
 }
 
@@ -50,6 +51,9 @@ func (h *health) count(packet *capture.Packet, segment *capture.Segment) {
 	h.packets++
 	h.bytes += int64(len(packet.Data))
 	h.kinds[segment.Kind]++
+	if segment.Fold != capture.NotFolded {
+		h.countCopy(segment.Fold)
+	}
 	h.latest = max(h.latest, h.clock.Now.Time)
 	if packet.Dropped > 0 {
 		h.countDrops(int64(packet.Dropped))
@@ -156,6 +160,9 @@ func (h *health) report() *report.Report {
 	var derived []report.Finding
 	if h.sliced.count > 0 {
 		derived = append(derived, h.slicedFinding())
+	}
+	if h.folded.count > 0 {
+		derived = append(derived, h.copiesFinding())
 	}
 	if h.dropped.count > 0 {
 		derived = append(derived, h.droppedFinding())

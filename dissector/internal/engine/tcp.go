@@ -38,6 +38,7 @@ type Conn struct {
 
 	holes    [2]hole
 	hasHoles bool
+	early    earlyAnswers
 	timer    track.Timer
 }
 
@@ -76,7 +77,7 @@ func (c *Conn) FlowFrom(side int) capture.Flow {
 	return c.flow.Reverse()
 }
 
-func (c *Conn) held() int { return c.streams[0].Held() + c.streams[1].Held() }
+func (c *Conn) held() int { return c.streams[0].Held() + c.streams[1].Held() + c.early.size }
 
 func (e *Engine) past(deadline time.Duration) bool { return e.clock.Now.Clock > deadline }
 
@@ -166,9 +167,19 @@ func (e *Engine) reassemble(c *Conn, side int, packet *capture.Packet, segment *
 	other := 1 - side
 	now := e.clock.Now
 	speaks := len(segment.Payload) > 0 || segment.Missing > 0 || segment.Flags&capture.FIN != 0
+	if !c.streams[side].Started() && isKeepaliveProbe(segment) {
+		speaks = false
+	}
 	acknowledges := segment.Flags&(capture.ACK|capture.RST) == capture.ACK
 	if acknowledges && c.Handshake && !c.answered && side == 0 {
 		c.establish(segment.Ack) // the capture lacks the SYN's answer
+	}
+	if len(c.early.chunks) > 0 && e.past(c.early.deadline) {
+		e.giveUpOnRequest(c)
+	}
+	if speaks && acknowledges && e.holdEarly(c, side, packet, segment) {
+		e.reviewHoles(c, held)
+		return
 	}
 	if acknowledges && c.streams[other].Lacks(segment.Ack) {
 		// What this side says next may answer the missing bytes, so they go first.
@@ -192,6 +203,9 @@ func (e *Engine) reassemble(c *Conn, side int, packet *capture.Packet, segment *
 		}
 		e.tcp.chunk = capture.ChunkOf(packet, segment, now)
 		c.streams[side].Add(seq, &e.tcp.chunk, func(chunk *capture.Chunk) { e.deliver(c, side, chunk) })
+		if len(c.early.chunks) > 0 {
+			e.releaseEarly(c)
+		}
 	}
 	if segment.Flags&capture.RST != 0 {
 		e.flush(c)
@@ -200,6 +214,12 @@ func (e *Engine) reassemble(c *Conn, side int, packet *capture.Packet, segment *
 	if c.hasHoles || held+c.held() > 0 {
 		e.reviewHoles(c, held)
 	}
+}
+
+// isKeepaliveProbe knows the byte that Windows and BSD send from before the stream's
+// next one. A message of one byte would be pushed.
+func isKeepaliveProbe(s *capture.Segment) bool {
+	return len(s.Payload)+int(s.Missing) == 1 && s.Flags&(capture.SYN|capture.FIN|capture.PSH) == 0
 }
 
 func (e *Engine) deliverer(c *Conn, side int) func(*capture.Chunk) {
@@ -243,6 +263,7 @@ func (e *Engine) closeSide(c *Conn, side int, reset bool, at capture.Moment) {
 
 // flush gives up on every hole.
 func (e *Engine) flush(c *Conn) {
+	e.giveUpOnRequest(c)
 	for side := range c.streams {
 		if c.holes[side].acked {
 			c.streams[side].SkipTo(c.holes[side].ack, e.clock.Now, e.deliverer(c, side))
@@ -262,7 +283,9 @@ func (e *Engine) reviewHoles(c *Conn, heldBefore int) {
 		e.flush(c)
 	}
 	e.tcp.held += c.held() - heldBefore
-	c.hasHoles = false
+	if c.hasHoles = len(c.early.chunks) > 0; c.hasHoles && c.stream != nil {
+		e.sink.Wake(&c.timer, c.early.deadline)
+	}
 	for side := range c.holes {
 		h, stream := &c.holes[side], &c.streams[side]
 		if h.acked && !stream.Lacks(h.ack) || !h.acked && stream.Held() == 0 {
@@ -285,6 +308,9 @@ func (e *Engine) reviewHoles(c *Conn, heldBefore int) {
 
 func (e *Engine) connTick(c *Conn) {
 	held := c.held()
+	if e.past(c.early.deadline) {
+		e.giveUpOnRequest(c)
+	}
 	for side, h := range c.holes {
 		switch {
 		case h.deadline == 0 || !e.past(h.deadline):

@@ -12,6 +12,7 @@ func rebuilt(kept stream, change func(*capture.Packet, *capture.Segment), readdr
 	return stream{end: kept.end, merged: kept.merged, each: func(visit func(*capture.Packet) error) error {
 		dropped := drops{merged: isMerge}
 		var decoder capture.Decoder
+		var id uint16
 		rebuild := func(p *capture.Packet, s *capture.Segment) error {
 			captured := *s
 			if isMerge {
@@ -28,7 +29,9 @@ func rebuilt(kept stream, change func(*capture.Packet, *capture.Segment), readdr
 			if isMerge {
 				plain.Interface, plain.Journey = p.Interface, readdressed(*p.Journey, readdress)
 			} else {
-				captured.ID = 0 // only a merge needs it, to tell like packets apart
+				// A machine's own ids would mark it, and equal ones make a repeat look like a copy.
+				id++
+				captured.ID = id
 			}
 			plain.Data = synth.Ethernet(&captured)
 			plain.Length = uint32(len(plain.Data)) + uint32(s.Missing)

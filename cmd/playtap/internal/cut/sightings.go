@@ -4,11 +4,11 @@ import (
 	"playtap/capture"
 )
 
-// sightings ties each repeat in merged captures to the first sighting of its packet,
+// sightings ties each copy, and each repeat in merged captures, to its first sighting,
 // so that they are kept and redacted alike. The zero value is ready to use.
 type sightings struct {
 	// ahead is, by packet number, how far a packet comes after its first sighting.
-	// It is empty unless captures are merged.
+	// It is empty unless a packet is seen twice.
 	ahead []int32
 	// awaited lists the first sightings whose repeats are still to come.
 	awaited map[sighting][]int64
@@ -32,11 +32,13 @@ func sightingOf(at capture.Sighting, s *capture.Segment) sighting {
 
 // add takes each packet in turn.
 func (all *sightings) add(p *capture.Packet, s *capture.Segment) {
+	if s.Kind == capture.Copy && s.Behind > 0 {
+		all.tie(p, s, p.Number-int64(s.Behind))
+	}
 	j := p.Journey
 	if j == nil || len(j.Sightings) == 0 {
 		return
 	}
-	all.ahead = append(all.ahead, make([]int32, int(p.Number)+1-len(all.ahead))...)
 	if !j.Repeat {
 		if all.awaited == nil {
 			all.awaited = map[sighting][]int64{}
@@ -55,10 +57,15 @@ func (all *sightings) add(p *capture.Packet, s *capture.Segment) {
 	if all.awaited[key] = firsts[1:]; len(firsts) == 1 {
 		delete(all.awaited, key)
 	}
-	all.ahead[p.Number] = int32(p.Number - firsts[0])
+	all.tie(p, s, firsts[0])
+}
+
+func (all *sightings) tie(p *capture.Packet, s *capture.Segment, first int64) {
+	all.ahead = append(all.ahead, make([]int32, int(p.Number)+1-len(all.ahead))...)
+	all.ahead[p.Number] = int32(p.Number - first)
 	if s.Fragments != nil {
 		for _, fragment := range s.Fragments.Packets {
-			all.ahead[fragment] = int32(fragment - firsts[0])
+			all.ahead[fragment] = int32(fragment - first)
 		}
 	}
 }

@@ -39,7 +39,7 @@ func severityValue(s report.Severity) Value {
 }
 
 var findingCodes = []report.Code{
-	report.BandwidthExceeded, report.CaptureClockStep, report.CaptureDamaged, report.CaptureDropped,
+	report.BandwidthExceeded, report.CaptureClockStep, report.CaptureCopies, report.CaptureDamaged, report.CaptureDropped,
 	report.CaptureFragments, report.CaptureInconclusive,
 	report.CaptureGap, report.CaptureLimit, report.CaptureMidstream, report.CaptureOneWay, report.CaptureSliced,
 	report.CaptureUnmerged, report.CaptureUnsupportedLink, report.ChatFlood, report.ChatTooLong, report.ConnectRefused,
