@@ -5,8 +5,6 @@ import "playtap/internal/fingerprint"
 const (
 	maxRecent   = 1 << 16
 	recentSlots = 1 << 15
-	// maxProbes bounds a search, however many packets are alike.
-	maxProbes = 32
 )
 
 // The two ways to look a packet up.
@@ -14,6 +12,10 @@ const (
 	sameFlow = iota
 	anyFlow
 )
+
+// maxProbes bounds a search, however many packets are alike. A NAT passes a packet on
+// at once, so few come between.
+var maxProbes = [...]int{sameFlow: 32, anyFlow: 8}
 
 // sighting is what is remembered of a packet to know its copies.
 type sighting struct {
@@ -82,7 +84,7 @@ func (r *recentPackets) find(now *sighting, way int, fits func(first, now *sight
 		return nil
 	}
 	serial := r.newest[way][now.keys[way]%recentSlots]
-	for range maxProbes {
+	for range maxProbes[way] {
 		if serial == 0 || r.serial-serial >= maxRecent {
 			break
 		}
