@@ -205,7 +205,9 @@ func (f *pcapngFile) statistics(body []byte, b *Batch) {
 		return
 	}
 	var total uint64
+	lately := false
 	for code, value := range f.options(body[12:]) {
+		lately = lately || code == optionComment && string(value) == latelyComment
 		if (code == optionInterfaceDrops || code == optionSystemDrops) && len(value) == 8 {
 			if drops := f.order.u64(value); drops <= math.MaxUint32 { // all ones means unknown
 				total += drops
@@ -213,6 +215,7 @@ func (f *pcapngFile) statistics(body []byte, b *Batch) {
 		}
 	}
 	if from := &f.interfaces[f.order.u32(body)]; total > from.dropsReported {
+		b.DroppedLately = lately && (b.Dropped == 0 || b.DroppedLately)
 		b.Dropped += int64(total - from.dropsReported)
 		from.dropsReported = total
 	}

@@ -34,7 +34,9 @@ func TestNothingIsAllocatedPerPacket(t *testing.T) {
 			analyzer.Add(part(batch, 0, third))
 			// AllocsPerRun makes one call more than it counts.
 			rest := []*capture.Batch{part(batch, third, 2*third), part(batch, 2*third, 3*third)}
-			if allocations := testing.AllocsPerRun(1, func() { analyzer.Add(rest[0]); rest = rest[1:] }); allocations > 0 {
+			// It counts the whole process's, and a collection may empty a pool meanwhile.
+			const strays = 4
+			if allocations := testing.AllocsPerRun(1, func() { analyzer.Add(rest[0]); rest = rest[1:] }); allocations > strays {
 				t.Errorf("%s, callbacks %t: %v allocations in %d packets", name, options.OnMessage != nil, allocations, third)
 			}
 		}

@@ -13,7 +13,7 @@ import (
 var absenceCodes = []report.Code{
 	report.ConnectTimeout, report.DisconnectUnanswered, report.DiscoveryHostLost, report.DropUnfinished,
 	report.KeepaliveNoReply, report.KeepaliveNotSent, report.ProtocolBeforeConnect,
-	report.ChatNotRelayed, report.DropNotEnforced, report.RequestUnanswered, report.TransferShort, report.TransferUnconfirmed,
+	report.LevelUnfinished, report.ChatNotRelayed, report.DropNotEnforced, report.RequestUnanswered, report.TransferShort, report.TransferUnconfirmed,
 }
 
 // RestsOnAbsence reports whether a finding needs a capture that missed nothing.

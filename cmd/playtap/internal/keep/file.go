@@ -65,7 +65,7 @@ func (f *File) open() {
 
 // Write adds a packet. Flush reports any error.
 func (f *File) Write(packet *capture.Packet) {
-	const overhead = 128 // the packet's block, and a last one for drops
+	const overhead = 192 // the packet's block, and a last one for drops
 	if size := f.written + int64(f.pending.Len()+len(packet.Data)+overhead); f.rotation.Size > 0 && size > f.rotation.Size && f.packets > 0 {
 		if f.Close() == nil {
 			f.open()
