@@ -21,6 +21,9 @@ type Options struct {
 	// OnFinding hears of a finding as it arises; session is 0 if it is about the
 	// capture. It is provisional: later packets can refine or disprove it.
 	OnFinding func(session int, finding report.Finding)
+	// OnPulse gets about each second of a match's play, stalls included. The pulse
+	// is valid only during the call.
+	OnPulse func(session int, pulse *report.Pulse)
 	// OnMap gets each map transfer when it ends, with the bytes received.
 	OnMap func(session int, transfer report.Transfer, data []byte)
 	// OnChange gets a snapshot of a session when it starts, when its match begins,

@@ -16,6 +16,6 @@ import (
 func games(host *engine.Host, options Options) []engine.Game {
 	return []engine.Game{
 		opencitytrack.NewGame(host, options.OnMap),
-		postaltrack.NewGame(host),
+		postaltrack.NewGame(host, options.OnPulse),
 	}
 }

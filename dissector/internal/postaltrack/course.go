@@ -149,6 +149,7 @@ func (m *Match) startRealm(at capture.Moment) {
 		m.Retract(report.DropUnfinished, 0)
 	}
 	m.phase = playing
+	m.startBeat()
 	g.firstRealm = cmp.Or(g.firstRealm, &at)
 	g.drop = nil
 	m.schedule()

@@ -19,6 +19,7 @@ const maxPerMatch = 1024
 // Game recognises POSTAL's traffic in one analysis, and finds each packet's match.
 type Game struct {
 	host      *engine.Host
+	onPulse   func(session int, pulse *report.Pulse)
 	byServer  map[capture.Endpoint]*routedMatch
 	byAddress map[capture.Endpoint]*routedMatch // the players' UDP endpoints
 	byBase    map[uint16]*routedMatch           // the latest
@@ -31,10 +32,11 @@ type Game struct {
 	thorough bool
 }
 
-// NewGame returns the game.
-func NewGame(host *engine.Host) *Game {
+// NewGame returns the game. onPulse may be nil.
+func NewGame(host *engine.Host, onPulse func(session int, pulse *report.Pulse)) *Game {
 	return &Game{
 		host:      host,
+		onPulse:   onPulse,
 		byServer:  map[capture.Endpoint]*routedMatch{},
 		byAddress: map[capture.Endpoint]*routedMatch{},
 		byBase:    map[uint16]*routedMatch{},
@@ -75,6 +77,7 @@ func (g *Game) newMatch(base uint16, first capture.Moment, event track.Event) *r
 	}
 	m := &routedMatch{Match: New(g.host, common, base), game: g, streams: map[*engine.Conn]struct{}{}}
 	m.OnAddress = func(endpoint capture.Endpoint) { g.addAddress(m, endpoint) }
+	m.onPulse = g.onPulse
 	g.host.Watch(m, func() { g.releaseMatch(m) })
 	g.byBase[base] = m
 	g.adoptUnheard(m, event)

@@ -69,6 +69,8 @@ type Match struct {
 	panel            *blame.Panel
 	captures         captures
 	host             *engine.Host
+	beat             *beat // nil unless someone listens
+	onPulse          func(session int, pulse *report.Pulse)
 }
 
 // New starts tracking at the match's first packet.
@@ -94,6 +96,7 @@ func (m *Match) Midstream(inGame bool) {
 		for _, p := range m.running() {
 			p.watch.Play(m.Env.Now.Clock)
 		}
+		m.startBeat()
 	}
 }
 
@@ -182,6 +185,9 @@ func (m *Match) endDeadline() time.Duration {
 
 // Finish closes what is still open, when no more packets will come.
 func (m *Match) Finish() {
+	if m.beat != nil {
+		m.beat.over = true
+	}
 	for _, p := range m.plays {
 		p.finish()
 	}

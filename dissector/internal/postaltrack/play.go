@@ -31,6 +31,8 @@ type play struct {
 	frameEpoch uint32
 	frames     int64 // run in playTime
 	playTime   time.Duration
+
+	reading *reading // at the latest beat, or nil
 }
 
 func (p *play) unwrap(frame postal.Seq) int64 {

@@ -14,7 +14,7 @@ import (
 
 func reportOf(t *testing.T, packets []capture.Packet, thorough bool) string {
 	e := engine.New(engine.Options{}, func(host *engine.Host) []engine.Game {
-		game := NewGame(host)
+		game := NewGame(host, nil)
 		game.thorough = thorough
 		return []engine.Game{game}
 	})
