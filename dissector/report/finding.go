@@ -44,7 +44,9 @@ type Finding struct {
 	// Players are the POSTAL players that it is about: for a stall or slow play,
 	// those at fault or else the suspects.
 	Players PlayerSet `json:"players"`
-	Advice  string    `json:"advice,omitempty"`
+	// Sender is the one among them whose datagrams a sequence.loss counts.
+	Sender *int   `json:"sender,omitempty"`
+	Advice string `json:"advice,omitempty"`
 }
 
 // Code names a kind of finding. Codes are stable.

@@ -1,24 +1,29 @@
 package report
 
-import "strconv"
+import (
+	"cmp"
+	"math"
+	"strconv"
+)
 
 // Postal is the part of a session that only POSTAL has.
 type Postal struct {
-	HostName  string    `json:"host_name,omitempty"`
-	InputBits int       `json:"input_bits,omitempty"` // absent when builds are mixed
-	Players   []Player  `json:"players"`
-	Settings  *Settings `json:"settings,omitempty"`
-	Levels    []Level   `json:"levels"`
-	LastFrame *int64    `json:"last_frame,omitempty"` // unwrapped
-	FrameRate *float64  `json:"frame_rate,omitempty"` // per second of play
-	Senders   []Sender  `json:"senders"`
-	Links     []Link    `json:"links"`
-	Blame     []Blame   `json:"blame"` // costliest first
-	Stalls    []Stall   `json:"stalls"`
-	Cheats    []Cheat   `json:"cheats"`
-	Dropped   []int     `json:"dropped"` // ids named in DROPPED
-	Drops     []Drop    `json:"drops"`
-	Chat      []string  `json:"chat"` // the text of each CHAT_REQ
+	HostName  string     `json:"host_name,omitempty"`
+	InputBits int        `json:"input_bits,omitempty"` // absent when builds are mixed
+	Players   []Player   `json:"players"`
+	Handovers []Handover `json:"handovers,omitempty"` // in order
+	Settings  *Settings  `json:"settings,omitempty"`
+	Levels    []Level    `json:"levels"`
+	LastFrame *int64     `json:"last_frame,omitempty"` // unwrapped
+	FrameRate *float64   `json:"frame_rate,omitempty"` // per second of play
+	Senders   []Sender   `json:"senders"`
+	Links     []Link     `json:"links"`
+	Blame     []Blame    `json:"blame"` // costliest first
+	Stalls    []Stall    `json:"stalls"`
+	Cheats    []Cheat    `json:"cheats"`
+	Dropped   []int      `json:"dropped"` // ids named in DROPPED
+	Drops     []Drop     `json:"drops"`
+	Chat      []string   `json:"chat"` // the text of each CHAT_REQ
 }
 
 // AsPostal is the session's POSTAL part. For another game's session it is empty.
@@ -33,6 +38,7 @@ func (s *Session) AsPostal() Postal {
 type Player struct {
 	ID             int        `json:"id"`
 	Name           string     `json:"name,omitempty"`
+	Alias          string     `json:"alias,omitempty"` // such as "#2 Hob", where another's name looks the same
 	RenamedTo      string     `json:"renamed_to,omitempty"`
 	Address        string     `json:"address,omitempty"` // for peer datagrams
 	Host           bool       `json:"host,omitempty"`
@@ -42,23 +48,44 @@ type Player struct {
 	Ping           *Keepalive `json:"ping,omitempty"`
 }
 
-// Label is the player's name, or "player N" when that is unknown.
+// Handover is an id passing to the player of another name.
+type Handover struct {
+	Packet int64  `json:"packet"` // the new owner's first
+	ID     int    `json:"id"`
+	Name   string `json:"name"`
+}
+
+// Label tells the player from the others: its alias or name, or "player N" when that is unknown.
 func (p *Player) Label() string {
 	if p.Name == "" {
 		return "player " + strconv.Itoa(p.ID)
 	}
-	return p.Name
+	return cmp.Or(p.Alias, p.Name)
 }
 
 // PlayerLabel is the Label of the latest owner of an id.
-func (p *Postal) PlayerLabel(id int) string {
-	owner := &Player{ID: id}
-	for i := range p.Players {
-		if p.Players[i].ID == id {
-			owner = &p.Players[i]
+func (p *Postal) PlayerLabel(id int) string { return p.Owner(id, math.MaxInt64).Label() }
+
+// Owner is who had an id at a packet. It is unnamed if no player is listed with that id.
+func (p *Postal) Owner(id int, packet int64) *Player {
+	var latest *Handover
+	for i := range p.Handovers {
+		if h := &p.Handovers[i]; h.ID == id && h.Packet <= packet {
+			latest = h
 		}
 	}
-	return owner.Label()
+	// Without a record of handovers, the last who is listed is the best guess.
+	guessing := len(p.Handovers) == 0
+	owner := &Player{ID: id}
+	for i := range p.Players {
+		if each := &p.Players[i]; each.ID == id && (latest == nil || latest.Name == each.Name) {
+			owner = each
+			if !guessing {
+				break
+			}
+		}
+	}
+	return owner
 }
 
 // Settings are the host's, from START_GAME or else the last SETUP_GAME.

@@ -184,6 +184,7 @@ func (c *Conn) serverMessage(msg *postal.Control, at capture.Moment) (reply trac
 	c.opening = nil
 	switch msg.Type {
 	case postal.LoginAccept:
+		m.roster.noteAdmitted(int(msg.ID), at)
 		c.joined = false // if it was first seen here
 		c.accepted(msg, at)
 		c.login.welcome = m.sight(at)

@@ -157,6 +157,7 @@ func (m *Match) lossFinding(sender report.Sender, links []report.Link) (report.F
 		prose.Number(sent), way, prose.Pick(lost, "was", "were"), 100*float64(lost)/float64(sent), repairs)
 	finding := m.Session.New(report.SequenceLoss, m.firstLoss(sender.ID), text)
 	finding.Players = about(sender.ID) | report.PlayerSet(receivers)
+	finding.Sender = new(sender.ID)
 	return finding, true
 }
 

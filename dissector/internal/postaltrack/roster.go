@@ -2,6 +2,7 @@ package postaltrack
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -27,6 +28,8 @@ type roster struct {
 	asked     players.Set // asked to leave
 	dropped   players.Set // ever named in DROPPED
 	drops     []report.Drop
+	handovers []report.Handover
+	admitted  [postal.MaxPlayers]int64 // the packet of each id's LOGIN_ACCEPT, until its JOINED
 	host      int
 }
 
@@ -68,6 +71,10 @@ func (m *Match) join(msg *postal.Control, at capture.Moment) {
 	if index >= 0 && r.owners[id] == r.players[index] && !r.gone.Has(id) {
 		return // every player is told
 	}
+	if former := r.owners[id]; former != nil && former.Name != msg.Name && len(r.handovers) < track.MaxEvents {
+		r.handovers = append(r.handovers, report.Handover{Packet: cmp.Or(r.admitted[id], at.Packet), ID: id, Name: msg.Name})
+	}
+	r.admitted[id] = 0
 	if index >= 0 {
 		r.owners[id] = r.players[index]
 	} else {
@@ -75,6 +82,7 @@ func (m *Match) join(msg *postal.Control, at capture.Moment) {
 			ID: id, Name: msg.Name, Address: msg.Address.String(), Color: postal.ColorName(msg.Color),
 			Bandwidth: msg.Bandwidth.Name(), BandwidthLimit: msg.Bandwidth.BytesPerSecond(),
 		}}
+		r.tellApart(r.owners[id])
 		if len(r.players) == track.MaxEvents {
 			m.Limit(track.LimitPlayers, at, track.MaxEvents, "players")
 		} else {
@@ -88,6 +96,34 @@ func (m *Match) join(msg *postal.Control, at capture.Moment) {
 	endpoint := capture.EndpointOf(msg.Address)
 	r.addresses[id] = endpoint.IP
 	m.OnAddress(endpoint)
+}
+
+// glance is how many characters of a name a narrow column shows.
+const glance = 10
+
+// tellApart puts the id before names that look the same at a glance. It goes in
+// front, where no clipping takes it away.
+func (r *roster) tellApart(newcomer *player) {
+	look := lookOf(newcomer.Name)
+	for _, other := range r.players {
+		if strings.EqualFold(lookOf(other.Name), look) {
+			for _, p := range []*player{other, newcomer} {
+				p.Alias = fmt.Sprintf("#%d %s", p.ID, p.Name)
+			}
+		}
+	}
+}
+
+func lookOf(name string) string {
+	name = strings.TrimSpace(name)
+	count := 0
+	for offset := range name {
+		if count == glance {
+			return name[:offset]
+		}
+		count++
+	}
+	return name
 }
 
 // leave reports whether the DROPPED is news, and not another player's copy.
@@ -118,6 +154,12 @@ func (m *Match) leave(msg *postal.Control, at capture.Moment) bool {
 		r.drops = append(r.drops, drop)
 	}
 	return true
+}
+
+func (r *roster) noteAdmitted(id int, at capture.Moment) {
+	if id >= 0 && id < postal.MaxPlayers {
+		r.admitted[id] = at.Packet
+	}
 }
 
 func (r *roster) noteAsked(id int) {
@@ -165,5 +207,6 @@ func (m *Match) reportRoster(out *report.Postal) {
 		}
 	}
 	slices.SortStableFunc(out.Players, func(a, b report.Player) int { return cmp.Compare(a.ID, b.ID) })
+	out.Handovers = slices.Clone(r.handovers)
 	out.Dropped, out.Drops = track.Listed(r.dropped.IDs()), track.Listed(r.drops)
 }

@@ -57,5 +57,8 @@ func openCityTransferText(t *report.Transfer) string {
 	if t.Duration != nil {
 		amount += " in " + prose.Seconds(*t.Duration)
 	}
+	if t.Declared != nil && t.Received < *t.Declared && !t.Unfinished {
+		amount += ", " + prose.Number(*t.Declared-t.Received) + " missing"
+	}
 	return "Map " + describe.Status(t) + ": " + amount + openCityDeliveryText(t.Delivery)
 }

@@ -43,10 +43,10 @@ func (postalGame) Parties(s *report.Session, m *dissector.Message) (from, to str
 		to = "any host"
 	}
 	if m.From != dissector.NoPlayer {
-		from = s.PlayerLabel(m.From)
+		from = s.Owner(m.From, m.At.Packet).Label()
 	}
 	if m.To != dissector.NoPlayer {
-		to = s.PlayerLabel(m.To)
+		to = s.Owner(m.To, m.At.Packet).Label()
 	}
 	return from, to
 }

@@ -25,8 +25,8 @@ func (d postalSession) playerTable() describe.Table {
 	if len(s.Senders) > 0 {
 		t.Columns = append(t.Columns, describe.Numbers("Sent", "Lost", "Dup", "Late", "Asks", "Rate")...)
 	}
-	for i, p := range s.Players {
-		name := cmp.Or(p.Name, describe.Unknown)
+	for _, p := range s.Players {
+		name := cmp.Or(p.Alias, p.Name, describe.Unknown)
 		if p.RenamedTo != "" {
 			name += ", then " + p.RenamedTo
 		}
@@ -35,11 +35,11 @@ func (d postalSession) playerTable() describe.Table {
 		}
 		row := []string{fmt.Sprint(p.ID), name, p.Address}
 		// Datagrams are counted by id, and go to the id's latest owner.
-		latest := i == len(s.Players)-1 || s.Players[i+1].ID != p.ID
+		latest := s.PlayerLabel(p.ID) == p.Label()
 		index := slices.IndexFunc(s.Senders, func(sender report.Sender) bool { return sender.ID == p.ID })
 		if index >= 0 && latest {
 			sender := s.Senders[index]
-			row = append(row, prose.Number(sender.Datagrams), describe.Optional(sender.Lost, prose.Number), prose.Number(sender.Duplicated),
+			row = append(row, d.sent(sender), describe.Optional(sender.Lost, prose.Number), prose.Number(sender.Duplicated),
 				prose.Number(sender.Reordered), prose.Number(sender.Requests), describe.Rate(sender.BytesPerSecond))
 			if sender.Lost == nil {
 				t.Note = "Lost is - where some of the player's links are not in the capture."
@@ -51,6 +51,21 @@ func (d postalSession) playerTable() describe.Table {
 		t.Add(row...)
 	}
 	return t
+}
+
+// sent counts the lost datagrams too, as the finding on loss does.
+func (d postalSession) sent(sender report.Sender) string {
+	seen := sender.Datagrams - sender.Duplicated
+	if sender.Lost != nil {
+		return prose.Number(seen + *sender.Lost)
+	}
+	lost := 0
+	for _, link := range d.Session.Links {
+		if link.From == sender.ID {
+			lost += link.Lost
+		}
+	}
+	return prose.Number(seen + lost)
 }
 
 // linkTable is in order of ids while it is short, and otherwise worst first.
@@ -71,7 +86,7 @@ func (d postalSession) linkTable() describe.Table {
 			t.Note = loss.Legend() + " Repaired inputs came in a later datagram."
 		}
 		lost := loss.Mark(link) + prose.Number(link.Lost)
-		t.Add(s.PlayerLabel(link.From), s.PlayerLabel(link.To), prose.Number(link.Datagrams), lost, prose.Number(link.Repaired),
+		t.Add(s.PlayerLabel(link.From), s.PlayerLabel(link.To), prose.Number(describe.Sent(link)), lost, prose.Number(link.Repaired),
 			describe.Milliseconds(link.RTTMS), describe.Milliseconds(link.JitterMS), describe.Milliseconds(link.LongestSilenceMS))
 	}
 	return t
@@ -118,13 +133,13 @@ func (d postalSession) stallCause(stall *report.Stall) string {
 }
 
 func (d postalSession) stallTable() describe.Table {
-	t := describe.NewTable("Stalls", describe.Numbers("Time", "Packet", "Frame", "Length"), describe.Prose("Cause"))
+	t := describe.NewTable("Stalls", describe.Numbers("Began", "Frame", "Length", "First request"), describe.Prose("Cause"))
 	for _, stall := range d.Session.Stalls {
 		length := describe.WholeMilliseconds(stall.MS)
 		if stall.Unresolved {
 			length = "over " + length
 		}
-		t.Add(describe.Time(stall.Time), fmt.Sprint(stall.Packet), fmt.Sprint(stall.Frame), length, d.stallCause(&stall))
+		t.Add(describe.Time(stall.Time), fmt.Sprint(stall.Frame), length, fmt.Sprint("packet ", stall.Packet), d.stallCause(&stall))
 	}
 	return t
 }
@@ -147,9 +162,9 @@ func (d postalSession) departureTable() describe.Table {
 	return t
 }
 
-// leaver prefers the name at the time, since the id may have passed to another player.
+// leaver is the owner at the time, since the id may have passed to another player.
 func (d postalSession) leaver(drop report.Drop) string {
-	return cmp.Or(drop.Name, d.Session.PlayerLabel(drop.Player))
+	return d.Session.Owner(drop.Player, drop.Packet).Label()
 }
 
 func (d postalSession) cheatTable() describe.Table {

@@ -16,6 +16,8 @@ func (postalGame) Sample(m *dissector.Message) (sample describe.Sample) {
 	switch {
 	case m.Layout.Name == "PEER_REQUEST":
 		sample.Role = describe.InputRequest
+	case m.Layout.Name == "LOGIN_ACCEPT":
+		sample.Role = describe.Admission
 	case m.Layout.Name == "PING" && m.FromServer: // the host echoes it unchanged
 		sample.Role = describe.Answer
 	case m.Layout.Name == "PING":
@@ -80,4 +82,35 @@ func (d postalSession) markStall(marks *describe.Marks, stall *report.Stall) {
 			marks.Add(id, stall.Time, length, mark)
 		}
 	}
+}
+
+func (d postalSession) Owner(id int, packet int64) *report.Player { return d.Session.Owner(id, packet) }
+
+func (d postalSession) Subjects(f *report.Finding) []int {
+	switch {
+	case f.Sender != nil:
+		return []int{*f.Sender}
+	case (f.Code == report.LockstepStall || f.Code == report.LockstepSlow) && !d.certain(f):
+		return nil
+	}
+	return f.Players.IDs()
+}
+
+// certain reports whether the verdict behind a stall or slow play is. Where several
+// verdicts may be behind it, all must be.
+func (d postalSession) certain(f *report.Finding) bool {
+	matching, certain := 0, 0
+	for _, b := range d.Session.Blame {
+		if !slices.Equal(slices.Sorted(slices.Values(b.Players)), f.Players.IDs()) {
+			continue
+		}
+		if b.Packet == f.Packet {
+			return b.Certain
+		}
+		matching++
+		if b.Certain {
+			certain++
+		}
+	}
+	return matching > 0 && certain == matching
 }

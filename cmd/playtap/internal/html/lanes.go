@@ -192,7 +192,7 @@ func (c *laneChart) addFindings(strands []strand, pins pinSet) {
 		var rowEnds []percent
 		for _, mark := range s.marks(describe.Finding) {
 			state := pins[mark.Finding]
-			if !state.listed {
+			if !state.listed || state.drawn {
 				unlisted[i] = append(unlisted[i], mark)
 				continue
 			}

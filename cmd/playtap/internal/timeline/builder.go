@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -22,13 +23,19 @@ type Builder struct {
 	// game and traits are nil until a message or the report says whose session it is.
 	game   games.Sessions
 	traits *describe.Traits
-	// tracks is indexed by player id + 1, so the first is for messages without a player.
 	tracks []*track
+	// current is indexed by player id + 1, so the first is for messages without a player.
+	current []*track
 }
 
-// track is a lane under construction. Its buckets hold what happened within
+// maxTracks bounds how often ids change hands. Later owners share a track.
+const maxTracks = 256
+
+// track is an id's traffic from one admission to the next. Its buckets hold what happened within
 // each, and become running values only in the Timeline.
 type track struct {
+	player    int
+	since     int64  // the packet that began it
 	before    Bucket // what lies before a fixed window
 	buckets   []Bucket
 	probes    probes
@@ -56,8 +63,12 @@ func (b *Builder) Add(m *dissector.Message) {
 		return
 	}
 	b.setGame(m.Protocol)
-	t := b.track(playerOf(m))
 	sample := b.game.Sample(m)
+	t := b.track(playerOf(m))
+	if sample.Role == describe.Admission && t.since != 0 && len(b.tracks) < maxTracks {
+		t = b.begin(t.player)
+	}
+	t.since = cmp.Or(t.since, m.At.Packet)
 	added := Bucket{Messages: 1, Bytes: int64(len(m.Data)), Missing: int32(m.Skipped), Frame: NoFrame}
 	if sample.Frames > 0 {
 		added.Frame = m.Frame + int64(sample.Frames) - 1
@@ -101,13 +112,20 @@ func (b *Builder) track(player int) *track {
 	if player < 0 || player >= b.traits.MaxPlayers {
 		player = dissector.NoPlayer
 	}
-	for len(b.tracks) <= player+1 {
-		b.tracks = append(b.tracks, nil)
+	for len(b.current) <= player+1 {
+		b.current = append(b.current, nil)
 	}
-	if b.tracks[player+1] == nil {
-		b.tracks[player+1] = &track{before: emptyBucket}
+	if b.current[player+1] == nil {
+		return b.begin(player)
 	}
-	return b.tracks[player+1]
+	return b.current[player+1]
+}
+
+func (b *Builder) begin(player int) *track {
+	t := &track{player: player, before: emptyBucket}
+	b.current[player+1] = t
+	b.tracks = append(b.tracks, t)
+	return t
 }
 
 // touches reports whether a stretch of time belongs in the timeline.
@@ -155,18 +173,13 @@ func (b *Builder) cover(at time.Duration) {
 func (b *Builder) prepend(count int) {
 	b.start, b.count = b.start-time.Duration(count)*b.width, b.count+count
 	for _, t := range b.tracks {
-		if t != nil {
-			t.buckets = slices.Insert(t.buckets, 0, slices.Repeat([]Bucket{emptyBucket}, count)...)
-		}
+		t.buckets = slices.Insert(t.buckets, 0, slices.Repeat([]Bucket{emptyBucket}, count)...)
 	}
 }
 
 func (b *Builder) merge() {
 	b.width, b.count = b.width*2, (b.count+1)/2
 	for _, t := range b.tracks {
-		if t == nil {
-			continue
-		}
 		for i, bucket := range t.buckets {
 			if i%2 == 0 {
 				t.buckets[i/2] = bucket

@@ -15,44 +15,49 @@ import (
 func (b *Builder) Timeline(s *report.Session) *Timeline {
 	b.setGame(s.Protocol)
 	d := games.Describe(s)
-	b.track(dissector.NoPlayer)
-	for _, p := range d.Players() {
-		b.track(p.ID)
-	}
 	// Placing a mark may widen the buckets, so all are placed before any lane is made.
-	marks := b.place(slices.Concat(b.gameMarks(d), b.keepaliveMarks(), commonMarks(s, d.Players())))
+	marks := slices.Concat(b.gameMarks(d), b.keepaliveMarks(), commonMarks(s, d))
+	for i := range marks {
+		b.place(&marks[i])
+	}
 
-	out := &Timeline{Start: b.start, Width: b.width, Count: b.count}
-	for i, t := range b.tracks {
-		if t == nil {
-			continue
+	people := laneSet{described: d, count: b.count}
+	people.at(dissector.NoPlayer, 0)
+	for _, p := range d.Players()[:min(len(d.Players()), maxTracks)] {
+		people.named(p.ID, p.Label())
+	}
+	for _, t := range b.tracks {
+		if t.since != 0 {
+			lane := people.at(t.player, t.since)
+			for i, bucket := range t.running(b.count) {
+				lane.Buckets[i].absorb(bucket)
+			}
 		}
-		player := i - 1
-		lane := Lane{Player: player, Label: d.Label(player), Buckets: t.running(b.count), Marks: marks[t]}
-		slices.SortStableFunc(lane.Marks, func(a, b describe.Mark) int { return cmp.Compare(a.Start, b.Start) })
-		if player == dissector.NoPlayer && b.traits.MaxPlayers > 0 {
-			out.Common = &lane
-		} else {
-			out.Lanes = append(out.Lanes, lane)
+	}
+	for _, mark := range marks {
+		// Even a mark that is left out gives its player a lane, so that lanes stay put
+		// while a window moves.
+		lane := people.at(mark.Player, mark.Packet)
+		if b.touches(mark.Start, mark.End) {
+			lane.Marks = append(lane.Marks, mark)
 		}
+	}
+
+	out := &Timeline{Start: b.start, Width: b.width, Count: b.count, Lanes: people.sorted()}
+	if b.traits.MaxPlayers > 0 {
+		out.Common, out.Lanes = &out.Lanes[0], out.Lanes[1:]
 	}
 	return out
 }
 
-// place sorts marks into their tracks, and leaves out those outside the window.
-func (b *Builder) place(marks []describe.Mark) map[*track][]describe.Mark {
-	placed := map[*track][]describe.Mark{}
-	for _, mark := range marks {
-		// Even a mark that is left out gives its player a lane, so that lanes stay put
-		// while a window moves.
-		t := b.track(mark.Player)
-		if b.touches(mark.Start, mark.End) {
-			b.bucket(t, mark.Start)
-			b.bucket(t, mark.End)
-			placed[t] = append(placed[t], mark)
-		}
+// place makes the buckets cover a mark, and takes an impossible id for no player.
+func (b *Builder) place(mark *describe.Mark) {
+	t := b.track(mark.Player)
+	mark.Player = t.player
+	if b.touches(mark.Start, mark.End) {
+		b.bucket(t, mark.Start)
+		b.bucket(t, mark.End)
 	}
-	return placed
 }
 
 // gameMarks adds the progress of transfers, which a report does not hold.
@@ -68,26 +73,29 @@ func (b *Builder) gameMarks(d describe.Session) []describe.Mark {
 }
 
 func (b *Builder) keepaliveMarks() (marks []describe.Mark) {
-	for i, t := range b.tracks {
-		if t == nil {
-			continue
-		}
+	for _, t := range b.tracks {
 		for _, p := range slices.Concat(t.probes.kept, t.probes.recent) {
-			marks = append(marks, p.mark(i-1, b.traits.SlowReply))
+			marks = append(marks, p.mark(t.player, b.traits.SlowReply))
 		}
 	}
 	return marks
 }
 
 // commonMarks come from the fields that the sessions of all games have.
-func commonMarks(s *report.Session, players []report.Player) (marks describe.Marks) {
+func commonMarks(s *report.Session, d describe.Session) (marks describe.Marks) {
 	for _, line := range s.ChatLines {
 		text := cmp.Or(line.Speaker, "Someone") + `: "` + line.Text + `"`
-		marks.Add(playerNamed(players, line.Speaker), line.Time, 0, describe.Mark{Kind: describe.ChatLine, Packet: line.Packet, Text: text})
+		marks.Add(playerNamed(d.Players(), line.Speaker), line.Time, 0, describe.Mark{Kind: describe.ChatLine, Packet: line.Packet, Text: text})
 	}
 	for i := range s.Findings {
 		f := &s.Findings[i]
-		marks.Add(dissector.NoPlayer, f.Time, 0, describe.Mark{Kind: describe.Finding, Packet: f.Packet, Text: f.Text, Finding: f})
+		subjects := d.Subjects(f)
+		if len(subjects) == 0 {
+			subjects = []int{dissector.NoPlayer}
+		}
+		for _, id := range subjects {
+			marks.Add(id, f.Time, 0, describe.Mark{Kind: describe.Finding, Packet: f.Packet, Text: f.Text, Finding: f})
+		}
 	}
 	return marks
 }
@@ -98,7 +106,7 @@ func playerNamed(players []report.Player, name string) int {
 	}
 	for i := range players {
 		p := &players[i]
-		if p.Label() == name || p.RenamedTo == name {
+		if p.Label() == name || p.Name == name || p.RenamedTo == name {
 			return p.ID
 		}
 	}

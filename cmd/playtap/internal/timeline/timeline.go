@@ -19,10 +19,10 @@ const NoFrame = -1
 type Timeline struct {
 	Start, Width time.Duration
 	Count        int
-	// Lanes are in order of player id. A game without players has exactly one.
+	// Lanes are one for each person, in order of player id. A game without players has exactly one.
 	Lanes []Lane
 	// Common holds what belongs to no one player, such as logins, levels and
-	// findings. It is nil for a game without players.
+	// open verdicts. It is nil for a game without players.
 	Common *Lane
 }
 
@@ -39,7 +39,10 @@ func (t *Timeline) AllLanes() []Lane {
 
 // Lane is one player or client.
 type Lane struct {
-	Player  int // an id, or dissector.NoPlayer
+	Player int // an id, or dissector.NoPlayer
+	// Turn tells the owners of one id apart. It is 0 for the latest, and for the
+	// others counts from 1 in the order of the report.
+	Turn    int
 	Label   string
 	Buckets []Bucket
 	Marks   []describe.Mark // in order of Start

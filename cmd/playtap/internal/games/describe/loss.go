@@ -36,3 +36,6 @@ func (l Loss) Legend() string {
 	}
 	return "Loss is exact, since both ends of each link were captured."
 }
+
+// Sent counts a link's datagrams as its sender did: the lost ones too, and each once.
+func Sent(link report.Link) int { return link.Datagrams - link.Duplicated + link.Lost }

@@ -11,6 +11,7 @@ const (
 	InputRequest              // a player asks a peer for late input
 	TransferStart             // asks the other end for a map
 	TransferPiece
+	Admission // gives its receiver an id, which another may have had
 )
 
 // Sample is what a timeline takes from a message. The zero value is plain traffic.

@@ -29,6 +29,11 @@ type Session interface {
 
 	// Players each get a lane on the timeline.
 	Players() []report.Player
+	// Owner is who had an id at a packet, or nil if the game does not say.
+	Owner(id int, packet int64) *report.Player
+	// Subjects are the players on whose lanes a finding belongs. A mark there accuses,
+	// so mere suspects are not among them.
+	Subjects(f *report.Finding) []int
 	// Label names a player, or with dissector.NoPlayer the session's own lane.
 	Label(player int) string
 	// Marks are its events. The timeline adds keepalives, chat and findings.
@@ -82,6 +87,10 @@ func (p Plain) Ending() string { return cmp.Or(endings[p.Session.Ended], string(
 func (p Plain) Tables() []Table { return []Table{Chat([]*report.Session{p.Session}, nil)} }
 
 func (p Plain) Label(int) string { return p.Traits.Noun }
+
+func (Plain) Owner(int, int64) *report.Player { return nil }
+
+func (Plain) Subjects(f *report.Finding) []int { return f.Players.IDs() }
 
 func (Plain) Playing() bool                { return false }
 func (Plain) Facts() []string              { return nil }
