@@ -1,8 +1,13 @@
 package capture
 
-import "playtap/internal/fingerprint"
+import (
+	"slices"
+
+	"playtap/internal/fingerprint"
+)
 
 const (
+	minRecent   = 1 << 8
 	maxRecent   = 1 << 16
 	recentSlots = 1 << 15
 )
@@ -54,7 +59,8 @@ func sightingOf(p *Packet, s *Segment, at *tap) sighting {
 	return out
 }
 
-// recentPackets is a ring of sightings, chained by their keys from new to old.
+// recentPackets is a ring of sightings, chained by their keys from new to old. It
+// grows until it holds a copyWindow of them, since a merge has one for each capture.
 type recentPackets struct {
 	ring   []sighting
 	newest *[2][recentSlots]uint32
@@ -64,19 +70,22 @@ type recentPackets struct {
 func (r *recentPackets) add(s *sighting) {
 	if r.newest == nil {
 		r.newest = new([2][recentSlots]uint32)
+		r.ring = make([]sighting, minRecent)
 	}
-	index := r.serial % maxRecent
+	if oldest := r.at(r.serial + 1); oldest.kind != NotIP && len(r.ring) < maxRecent && within(oldest.time, s.time, copyWindow) {
+		// Each sighting then stands at both of the places that its serial can lead to.
+		r.ring = slices.Concat(r.ring, r.ring)
+	}
 	r.serial++
 	for way, key := range s.keys {
 		slot := &r.newest[way][key%recentSlots]
 		s.earlier[way], *slot = *slot, r.serial
 	}
-	if len(r.ring) < maxRecent {
-		r.ring = append(r.ring, *s)
-	} else {
-		r.ring[index] = *s
-	}
+	*r.at(r.serial) = *s
 }
+
+// at relies on the ring's length being a power of two.
+func (r *recentPackets) at(serial uint32) *sighting { return &r.ring[int(serial-1)&(len(r.ring)-1)] }
 
 // find returns the newest sighting that is like now, and that fits if that is set.
 func (r *recentPackets) find(now *sighting, way int, fits func(first, now *sighting) bool) *sighting {
@@ -85,10 +94,10 @@ func (r *recentPackets) find(now *sighting, way int, fits func(first, now *sight
 	}
 	serial := r.newest[way][now.keys[way]%recentSlots]
 	for range maxProbes[way] {
-		if serial == 0 || r.serial-serial >= maxRecent {
+		if serial == 0 || r.serial-serial >= uint32(len(r.ring)) {
 			break
 		}
-		first := &r.ring[(serial-1)%maxRecent]
+		first := r.at(serial)
 		if !within(first.time, now.time, copyWindow) {
 			break
 		}
