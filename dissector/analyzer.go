@@ -13,6 +13,11 @@ import (
 type Options struct {
 	// OnMessage gets each decoded message, which is valid only during the call.
 	OnMessage func(*Message)
+	// OnSignal gets what is no message, in the same form but without Data: the SYNs,
+	// FINs, resets and ICMP errors of sessions, and any other packet without a message
+	// that a finding points at. Outside a session, Session and Protocol are zero. It
+	// works only together with OnMessage.
+	OnSignal func(*Message)
 	// OnConnection hears when a session's TCP connections open and close.
 	OnConnection func(Connection)
 	// OnPacket names each packet that belongs to a session, handshakes and IP
@@ -46,6 +51,9 @@ func NewAnalyzer(options Options) *Analyzer {
 	common := engine.Options{
 		OnMessage: publishMessages(options.OnMessage), OnConnection: publishConnections(options.OnConnection), OnPacket: options.OnPacket,
 		OnFinding: options.OnFinding, OnChange: options.OnChange, OnSession: options.OnSession, Forget: options.Forget,
+	}
+	if options.OnMessage != nil {
+		common.OnSignal = publishMessages(options.OnSignal)
 	}
 	return &Analyzer{engine: engine.New(common, func(host *engine.Host) []engine.Game { return games(host, options) })}
 }

@@ -12,6 +12,9 @@ import (
 // NoPlayer stands in a Message for a player that is unknown or does not apply.
 const NoPlayer = engine.NoPlayer
 
+// NoDelta stands in a Message for a Delta that is unknown.
+const NoDelta = engine.NoDelta
+
 // Message is one decoded message of any game.
 type Message struct {
 	// At is the packet that completed the message.
@@ -43,6 +46,11 @@ type Message struct {
 
 	// Journey says, in merged captures, where the packet At was seen. It may be nil.
 	Journey *capture.Journey
+
+	// Start is the Unix time in nanoseconds that At.Time counts from, and Delta the time
+	// from the capture's previous packet, of whatever kind, to the packet At.
+	Start int64
+	Delta time.Duration
 }
 
 // Peer reports whether the message goes straight from one player to another.
@@ -80,7 +88,7 @@ func publishMessages(listener func(*Message)) func(*engine.Message) {
 		out = Message{
 			At: m.At, Session: m.Session, Protocol: m.Protocol, Flow: m.Flow, TCP: m.TCP, FromServer: m.FromServer,
 			Layout: m.Layout, Data: m.Data, Spans: spans, Request: m.Request, Elapsed: m.Elapsed,
-			From: m.From, To: m.To, Frame: m.Frame, Skipped: m.Skipped, Journey: m.Journey,
+			From: m.From, To: m.To, Frame: m.Frame, Skipped: m.Skipped, Journey: m.Journey, Start: m.Start, Delta: m.Delta,
 		}
 		listener(&out)
 	}

@@ -23,6 +23,7 @@ type dumpFlags struct {
 	fields, options []string
 	detail          text.Detail
 	count           count
+	signals         bool
 }
 
 func dumpCommand() *cobra.Command {
@@ -47,6 +48,7 @@ Filters have Wireshark's syntax, and 'playtap fields' lists what they can name.`
 		"set an `OPTION` of -T fields: header=y|n, separator=/t|/s|CHAR, occurrence=f|l|a, aggregator=/s|CHAR, quote=d|n")
 	command.Flags().BoolVarP(&flags.detail.Fields, "verbose", "V", false, "show every field")
 	command.Flags().BoolVarP(&flags.detail.Bytes, "hex", "x", false, "show the bytes")
+	command.Flags().BoolVar(&flags.signals, "signals", false, "also print SYNs, closes, resets, ICMP errors and other packets that findings point at")
 	command.Flags().VarP(&flags.count, "count", "c", "stop after printing `N` messages")
 	cobra.CheckErr(command.RegisterFlagCompletionFunc("field", completeField))
 	return command
@@ -59,6 +61,8 @@ type dumper struct {
 	header   []byte
 	format   func(out []byte, s *filter.Subject) []byte
 	limit    count
+	// allSignals offers the filter every signal, and not only those that it asks for.
+	allSignals bool
 	// What the filter and the format need of the report.
 	needsReport, needsFindings bool
 }
@@ -72,7 +76,7 @@ func (f *dumpFlags) run(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	d := &dumper{filter: selection, limit: f.count, needsReport: selection.NeedsReport(), needsFindings: selection.NeedsFindings()}
+	d := &dumper{filter: selection, limit: f.count, allSignals: f.signals, needsReport: selection.NeedsReport(), needsFindings: selection.NeedsFindings()}
 	if err := f.chooseFormat(command, d); err != nil {
 		return err
 	}
@@ -123,10 +127,12 @@ func (f *dumpFlags) chooseColumns(command *cobra.Command, d *dumper) error {
 	return nil
 }
 
+func (d *dumper) wantsSignals() bool { return d.allSignals || d.filter.AsksForSignals() }
+
 func (d *dumper) dump(ctx context.Context, from input.Capture) error {
 	describe := func(s *filter.Subject) { s.Number = s.Session }
 	if d.needsReport && from.Rereadable() {
-		known, err := surveyCapture(ctx, from, d.needsFindings)
+		known, err := surveyCapture(ctx, from, d.needsFindings, d.wantsSignals())
 		if err != nil {
 			return err
 		}
@@ -147,17 +153,21 @@ func (d *dumper) print(ctx context.Context, from input.Capture, describe func(*f
 		}
 		return err
 	}
+	options := dissector.Options{Forget: true, OnMessage: func(message *dissector.Message) {
+		if seen++; done() {
+			return
+		}
+		subject.Message = message
+		if describe(&subject); (d.allSignals || d.filter.AsksFor(&subject)) && d.filter.Match(&subject) {
+			out = d.format(out, &subject)
+			printed++
+		}
+	}}
+	if d.wantsSignals() {
+		options.OnSignal = options.OnMessage
+	}
 	result, err := from.Analyze(ctx, input.Pass{
-		Options: dissector.Options{Forget: true, OnMessage: func(message *dissector.Message) {
-			if seen++; done() {
-				return
-			}
-			subject.Message = message
-			if describe(&subject); d.filter.Match(&subject) {
-				out = d.format(out, &subject)
-				printed++
-			}
-		}},
+		Options: options,
 		OnMerge: func(files []string) {
 			subject.Captures = input.ShortNames(files)
 			d.messages.NameCaptures(files, subject.Captures)

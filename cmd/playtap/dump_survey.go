@@ -27,9 +27,12 @@ type survey struct {
 	inCapture packetSet
 }
 
-func surveyCapture(ctx context.Context, from input.Capture, withFindings bool) (*survey, error) {
+func surveyCapture(ctx context.Context, from input.Capture, withFindings, withSignals bool) (*survey, error) {
 	s := &survey{numbers: map[int]int{}, broadcasts: map[int64]int{}, classes: map[*field.Layout]games.Class{}}
 	options := dissector.Options{OnMessage: s.addMessage, OnPacket: s.claim}
+	if withSignals {
+		options.OnSignal = s.addMessage
+	}
 	if withFindings {
 		s.findings = placement.Table{}
 		s.inSession = map[int][]int64{}

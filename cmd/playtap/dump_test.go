@@ -70,6 +70,25 @@ func TestDumpAgreesWithTheReportOnSessionsAndFindings(t *testing.T) {
 	}
 }
 
+func TestEveryFindingIsShownAtItsOwnPacket(t *testing.T) {
+	paths, _ := filepath.Glob(recordings + "/*/*.pcap*")
+	for _, path := range paths {
+		result, err := dissector.AnalyzeFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		rows := dumpedRows(t, "-Y", "finding", "-e", "frame.number", "-e", "finding", path)
+		for _, ranked := range result.Ranked() {
+			shows := func(row []string) bool {
+				return row[0] == strconv.FormatInt(ranked.Packet, 10) && strings.Contains(row[1], string(ranked.Code))
+			}
+			if ranked.Packet != 0 && !slices.ContainsFunc(rows, shows) {
+				t.Errorf("%s: %s is not shown at packet %d", path, ranked.Code, ranked.Packet)
+			}
+		}
+	}
+}
+
 func TestDumpAgreesWithTshark(t *testing.T) {
 	if _, err := exec.LookPath("tshark"); err != nil {
 		t.Skip("needs tshark")

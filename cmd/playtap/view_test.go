@@ -51,7 +51,7 @@ func TestViewAndDumpPutFindingsOnTheSameMessages(t *testing.T) {
 			}
 		}
 		state := indexed(t, path)
-		for _, m := range state.Reader().Scan(index.Scope{}, 0) {
+		for _, m := range state.Reader().Scan(index.Scope{Signals: true}, 0) {
 			for _, finding := range state.AppendFindings(nil, m) {
 				viewed = append(viewed, fmt.Sprint(m.At.Packet, " ", finding.Code))
 			}

@@ -54,6 +54,7 @@ func (c *Conn) attemptSubject() uint64 {
 func (e *Engine) failAttempt(c *Conn, code report.Code, at capture.Moment, format, advice string) {
 	if a := c.attempt; a.raised == "" {
 		a.raised = code
+		e.signalOpening(0, c)
 		e.health.Raise(code, c.attemptSubject(), at, format, c.flow.Src, c.flow.Dst, a.Game)
 		if advice != "" {
 			e.health.Advise(code, c.attemptSubject(), advice)
@@ -120,8 +121,9 @@ func (e *Engine) addBounce(segment *capture.Segment) {
 		return
 	}
 	var owner any
+	var c *Conn
 	if segment.Quote.TCP {
-		c := e.tcp.known.get(&segment.Flow).Conn
+		c = e.tcp.known.get(&segment.Flow).Conn
 		if c == nil {
 			c, _ = e.tcp.pending.Get(pendingKey(segment.Flow))
 		}
@@ -137,6 +139,8 @@ func (e *Engine) addBounce(segment *capture.Segment) {
 		owner = e.routes.get(&segment.Flow)
 	}
 	if bouncer, hears := owner.(Bouncer); hears {
-		e.claim(bouncer.Bounce(why, e.event()), segment)
+		session := bouncer.Bounce(why, e.event())
+		e.claim(session, segment)
+		e.signalSegment(session, c, segment)
 	}
 }

@@ -22,6 +22,7 @@ const (
 // Options are those of the public analyzer that concern no one game.
 type Options struct {
 	OnMessage    func(*Message)
+	OnSignal     func(*Message)
 	OnConnection func(Connection)
 	OnPacket     func(session int, packet int64)
 	OnFinding    func(session int, finding report.Finding)
@@ -40,6 +41,7 @@ type Engine struct {
 	census  census
 	crowded bool
 	merge   merge
+	recent  recent
 
 	open     map[int]Tracker
 	finished []*report.Session
@@ -60,12 +62,22 @@ type sink struct {
 	track.Timers
 	changed   []int // the sessions that have passed a milestone with this packet
 	onFinding func(session int, finding report.Finding)
+	// pointers are those of this packet's findings, if signals are wanted.
+	pointers     []pointer
+	wantsSignals bool
 }
 
 func (s *sink) Change(session int) { s.changed = append(s.changed, session) }
 func (s *sink) Listening() bool    { return s.onFinding != nil }
 
+func (s *sink) point(session int, packet int64) {
+	if s.wantsSignals {
+		s.pointers = append(s.pointers, pointer{session, packet})
+	}
+}
+
 func (s *sink) Announce(session int, finding report.Finding) {
+	s.point(session, finding.Packet)
 	if s.onFinding != nil {
 		s.onFinding(session, finding)
 	}
@@ -77,6 +89,7 @@ func New(options Options, games func(*Host) []Game) *Engine {
 	e := &Engine{options: options, open: map[int]Tracker{}, census: census{}}
 	e.health.fragments = fragmentLedger{}
 	e.sink.onFinding = options.OnFinding
+	e.sink.wantsSignals = options.OnSignal != nil
 	e.health.Env.Sink = &e.sink
 	e.health.clock = &e.clock
 	e.games = games(&Host{e})
@@ -96,6 +109,9 @@ func (e *Engine) Add(batch *capture.Batch) {
 		e.health.Raise(report.CaptureUnmerged, capture.MaxVantages, capture.Moment{Untimed: true}, "%s", batch.Unmerged)
 	}
 	e.health.resume(batch)
+	if e.options.OnMessage != nil {
+		e.recent.add(batch, e.sink.wantsSignals)
+	}
 	order := e.causalOrder(batch)
 	for i := range batch.Packets {
 		if order != nil {
@@ -110,6 +126,7 @@ func (e *Engine) Add(batch *capture.Batch) {
 		e.runTimers()
 		e.reportChanges()
 	}
+	e.signalPointers()
 }
 
 // add is the one way that every packet takes.
@@ -134,6 +151,9 @@ func (e *Engine) add(packet *capture.Packet, segment *capture.Segment) {
 		}
 		e.health.inspect(packet, next)
 		e.route(packet, next)
+	}
+	if len(e.sink.pointers) > 0 {
+		e.signalPointers()
 	}
 	if len(e.sink.changed) > 0 {
 		e.reportChanges()
@@ -229,7 +249,9 @@ func (e *Engine) Finish() *report.Report {
 	for _, id := range slices.Sorted(maps.Keys(e.open)) {
 		e.finished = append(e.finished, e.conclude(e.open[id]))
 	}
-	return e.Snapshot()
+	out := e.Snapshot()
+	e.signalFindings(0, out.Findings)
+	return out
 }
 
 func (e *Engine) conclude(session Tracker) *report.Session {
@@ -237,8 +259,9 @@ func (e *Engine) conclude(session Tracker) *report.Session {
 	common.Enter(e.event())
 	session.Finish()
 	e.sink.Stop(&common.Timer)
-	delete(e.open, common.ID)
 	result := session.Report()
+	e.signalFindings(common.ID, result.Findings)
+	delete(e.open, common.ID)
 	if e.options.OnSession != nil {
 		revised := *result
 		e.reviseSession(&revised, e.doubts())

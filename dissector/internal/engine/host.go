@@ -64,9 +64,12 @@ func (h *Host) WantsMessages() bool { return h.engine.options.OnMessage != nil }
 
 // Emit passes on a message. It must not be called unless WantsMessages.
 func (h *Host) Emit(message Message) {
-	message.Journey = h.engine.merge.recall.journey(message.At.Packet)
-	h.engine.message = message
-	h.engine.options.OnMessage(&h.engine.message)
+	e := h.engine
+	e.message = message
+	if note := e.complete(&e.message); note != nil {
+		note.hasMessage = true
+	}
+	e.options.OnMessage(&e.message)
 }
 
 // EmitDatagram is Emit for a message that fills a datagram.

@@ -31,6 +31,8 @@ type (
 		Frame      int64
 		Skipped    int
 		Journey    *capture.Journey
+		Start      int64
+		Delta      time.Duration
 	}
 
 	Span struct {

@@ -160,6 +160,7 @@ func (e *Engine) adopt(c *Conn, stream Stream) {
 	session := stream.Session()
 	session.Touch(&e.clock.Now)
 	e.claimAll(session.ID, packets)
+	e.signalOpening(session.ID, c)
 	if c.Handshake && e.options.OnConnection != nil {
 		e.options.OnConnection(Connection{At: c.First, Session: session.ID, Flow: c.flow})
 	}

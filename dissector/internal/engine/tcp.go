@@ -113,6 +113,9 @@ func (e *Engine) addSegment(packet *capture.Packet, segment *capture.Segment) {
 		e.sightSegment(c, half.side, segment)
 	}
 	e.reassemble(c, half.side, packet, segment)
+	if c.stream != nil {
+		e.signalSegment(c.stream.Session().ID, c, segment)
+	}
 }
 
 // handshake starts a new connection, unless the SYN repeats or answers this one's.

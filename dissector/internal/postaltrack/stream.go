@@ -72,6 +72,7 @@ func (g *Game) newStream(c *engine.Conn, client int, event track.Event) engine.S
 
 func (s *stream) Session() *track.Session { return &s.match.Session }
 func (s *stream) ClientSide() int         { return s.client }
+func (s *stream) Player() int             { return s.player.Player() }
 func (s *stream) Established()            { s.player.Established() }
 func (s *stream) SetWaiting(waiting bool) { s.player.Waiting = waiting }
 

@@ -62,10 +62,13 @@ type ends struct {
 
 func (e ends) at(m *dissector.Message, index int) (*capture.Endpoint, bool) {
 	if e.first+index == 0 {
-		return &m.Flow.Src, true
+		return &m.Flow.Src, hasFlow(m)
 	}
-	return &m.Flow.Dst, index < e.count
+	return &m.Flow.Dst, index < e.count && hasFlow(m)
 }
+
+// hasFlow is false for a finding's packet that is neither TCP nor UDP.
+func hasFlow(m *dissector.Message) bool { return m.Flow != capture.Flow{} }
 
 func endpointFields() (fields []*Field) {
 	for _, e := range []ends{{"addr", "port", "Either", 0, 2}, {"src", "srcport", "The source", 0, 1}, {"dst", "dstport", "The destination", 1, 1}} {
@@ -101,8 +104,8 @@ func carrierFields() []*Field {
 	return []*Field{
 		protocolField("frame", "Any message", func(*dissector.Message) bool { return true }),
 		protocolField("ip", "Carried by IPv4", func(m *dissector.Message) bool { return address(m.Flow.Src.IP).kind == ipv4 }),
-		protocolField("ipv6", "Carried by IPv6", func(m *dissector.Message) bool { return address(m.Flow.Src.IP).kind == ipv6 }),
+		protocolField("ipv6", "Carried by IPv6", func(m *dissector.Message) bool { return hasFlow(m) && address(m.Flow.Src.IP).kind == ipv6 }),
 		protocolField("tcp", "Carried by TCP", func(m *dissector.Message) bool { return m.TCP }),
-		protocolField("udp", "Carried by UDP", func(m *dissector.Message) bool { return !m.TCP }),
+		protocolField("udp", "Carried by UDP", func(m *dissector.Message) bool { return hasFlow(m) && !m.TCP }),
 	}
 }

@@ -22,6 +22,7 @@ const (
 	needsData needs = 1 << iota
 	needsNumber
 	needsFindings
+	needsSignals
 )
 
 // Filter is a compiled expression.

@@ -51,7 +51,7 @@ func (f *Field) compute(from games.ComputedField, protocols []report.Protocol) {
 		f.valueNeeds = needsData // the layout alone gives the name
 	}
 	f.computed = func(s Subject, index int) (Value, bool) {
-		if !slices.Contains(protocols, s.Protocol) {
+		if !slices.Contains(protocols, s.Protocol) || s.Signal() && !from.IsPlayer {
 			return Value{}, false
 		}
 		value, ok := from.Read(s.Message, index)
@@ -96,7 +96,7 @@ func nameFields() []*Field {
 	message := &Field{Name: "message", Description: "The message's name, as dump shows it", kinds: named}
 	message.computed = func(s Subject, i int) (Value, bool) { return labelled(s.Layout.Name), i == 0 }
 	protocol := &Field{Name: "protocol", Description: "The session's protocol", kinds: named}
-	protocol.computed = func(s Subject, i int) (Value, bool) { return labelled(string(s.Protocol)), i == 0 }
+	protocol.computed = func(s Subject, i int) (Value, bool) { return labelled(string(s.Protocol)), i == 0 && s.Protocol != "" }
 	for _, game := range games.NewestFirst() {
 		names := game.Vocabulary().Messages
 		if names == nil {
@@ -108,7 +108,9 @@ func nameFields() []*Field {
 		}
 	}
 	message.addNames([]games.ValueName{{Name: field.UndecodedName}})
+	signal := signalField()
+	message.labels = append(message.labels, signal.labels...)
 	malformed := protocolField("malformed", "A message that breaks its format, or bytes that are no message",
 		func(m *dissector.Message) bool { return m.Layout.Malformed })
-	return []*Field{message, protocol, malformed}
+	return []*Field{message, protocol, malformed, signal}
 }

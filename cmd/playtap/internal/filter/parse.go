@@ -171,6 +171,9 @@ func (p *parser) reversed(left token) (node, *Error) {
 		return nil, left.errorf("functions are not supported")
 	}
 	err := unknownField(left)
+	if strings.HasPrefix(left.source, "tcp.flags") || strings.HasPrefix(left.source, "icmp") {
+		return nil, err.suggest("signal")
+	}
 	// On their own, a message's name and a finding's code have one meaning.
 	for _, name := range []string{"message", "finding"} {
 		if l := fieldsByName[name].label(left.source); l != nil && !found && !strings.EqualFold(err.Suggestion, left.source) {
@@ -192,6 +195,9 @@ func (p *parser) compare(f *Field, op operator, terms []term) node {
 	p.needs |= f.needs &^ f.valueNeeds
 	if slices.ContainsFunc(terms, func(t term) bool { return t.label == "" }) {
 		p.needs |= f.needs
+	}
+	if namesSignal(f, terms) {
+		p.needs |= needsSignals
 	}
 	return &comparison{f, op, terms}
 }

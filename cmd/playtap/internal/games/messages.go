@@ -54,6 +54,8 @@ func (c Class) Is(trait Class) bool { return c&trait != 0 }
 // ClassOf is the class of a message.
 func ClassOf(m *dissector.Message) Class {
 	switch {
+	case m.Signal():
+		return 0
 	case !m.Layout.Decoded():
 		return Trouble
 	case m.Layout.Malformed:

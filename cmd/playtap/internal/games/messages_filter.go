@@ -53,6 +53,8 @@ type ComputedField struct {
 	Bits   int
 	Signed bool
 	Values []ValueName
+	// IsPlayer marks a player's id, which signals have too, and a name can stand for.
+	IsPlayer bool
 	// NeedsData is set if Read looks at the message's bytes, or their length.
 	NeedsData bool
 	// KeepsDecoded puts its values before those of the layouts' field, instead.

@@ -1,4 +1,4 @@
-// Package index remembers where every message of a capture is, in 32 bytes each,
+// Package index remembers where every message of a capture is, in 36 bytes each,
 // so that any of them can be read again without holding the capture in memory.
 //
 // [Load] runs the analyzer and publishes a [State] from time to time. A State
@@ -49,12 +49,13 @@ type route struct {
 	flow            capture.Flow
 	from, to        int8
 	tcp, fromServer bool
+	signal          bool
 }
 
 // extra is what few messages need.
 type extra struct {
 	request, frame  int64
-	elapsed         time.Duration
+	elapsed, delta  time.Duration
 	length, skipped int32
 }
 
@@ -63,6 +64,8 @@ type extra struct {
 type chunk struct {
 	first    ID
 	records  []record
+	deltas   []int32 // of each record, unless it has an extra
+	start    int64
 	routes   []route
 	extras   []extra
 	data     []byte
@@ -93,21 +96,21 @@ func (c *chunk) end() ID { return c.first + ID(len(c.records)) }
 
 func (c *chunk) size() int64 {
 	return int64(cap(c.records)*int(unsafe.Sizeof(record{})) + cap(c.routes)*int(unsafe.Sizeof(route{})) +
-		cap(c.extras)*int(unsafe.Sizeof(extra{})) + cap(c.data))
+		cap(c.extras)*int(unsafe.Sizeof(extra{})) + cap(c.deltas)*int(unsafe.Sizeof(int32(0))) + cap(c.data))
 }
 
 func routeOf(m *dissector.Message) route {
 	return route{
 		layout: m.Layout, protocol: m.Protocol, session: m.Session, flow: m.Flow,
-		from: int8(m.From), to: int8(m.To), tcp: m.TCP, fromServer: m.FromServer,
+		from: int8(m.From), to: int8(m.To), tcp: m.TCP, fromServer: m.FromServer, signal: m.Signal(),
 	}
 }
 
 func (c *chunk) add(m *dissector.Message, route uint16, position int64) {
 	r := record{time: m.At.Time, packet: m.At.Packet, position: position, frame: int32(m.Frame), route: route, length: uint16(len(m.Data))}
-	if m.Request != 0 || m.Skipped != 0 || len(m.Data) >= seeExtra || int64(r.frame) != m.Frame {
+	if m.Request != 0 || m.Skipped != 0 || len(m.Data) >= seeExtra || int64(r.frame) != m.Frame || time.Duration(int32(m.Delta)) != m.Delta {
 		r.length, r.frame = seeExtra, int32(len(c.extras))
-		c.extras = append(c.extras, extra{m.Request, m.Frame, m.Elapsed, int32(len(m.Data)), int32(m.Skipped)})
+		c.extras = append(c.extras, extra{m.Request, m.Frame, m.Elapsed, m.Delta, int32(len(m.Data)), int32(m.Skipped)})
 	}
 	if m.At.Untimed {
 		r.time = untimed
@@ -118,10 +121,13 @@ func (c *chunk) add(m *dissector.Message, route uint16, position int64) {
 	c.sessions.add(m.Session)
 	c.journeys.add(len(c.records), m.Journey)
 	c.records = append(c.records, r)
+	c.deltas = append(c.deltas, int32(m.Delta))
+	c.start = m.Start
 }
 
 // fill sets all of m but Data, Spans and Journey, and returns the length of the data.
-func (c *chunk) fill(r *record, m *dissector.Message) (length int) {
+func (c *chunk) fill(i int, m *dissector.Message) (length int) {
+	r := &c.records[i]
 	route := &c.routes[r.route]
 	m.At = capture.Moment{Packet: r.packet, Time: r.time}
 	if r.time == untimed {
@@ -135,11 +141,14 @@ func (c *chunk) fill(r *record, m *dissector.Message) (length int) {
 	m.FromServer = route.fromServer
 	m.From = int(route.from)
 	m.To = int(route.to)
+	m.Start = c.start
 	if r.length != seeExtra {
+		m.Delta = time.Duration(c.deltas[i])
 		m.Request, m.Elapsed, m.Frame, m.Skipped = 0, 0, int64(r.frame), 0
 		return int(r.length)
 	}
 	e := &c.extras[r.frame]
 	m.Request, m.Elapsed, m.Frame, m.Skipped = e.request, e.elapsed, e.frame, int(e.skipped)
+	m.Delta = e.delta
 	return int(e.length)
 }

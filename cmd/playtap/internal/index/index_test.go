@@ -87,12 +87,13 @@ func analyze(t *testing.T, data []byte) (messages []dissector.Message, maps []de
 	if err != nil {
 		t.Fatal(err)
 	}
+	keep := func(m *dissector.Message) {
+		kept := *m
+		kept.Data, kept.Spans, kept.At = bytes.Clone(m.Data), nil, capture.Moment{Packet: m.At.Packet, Time: m.At.Time, Untimed: m.At.Untimed}
+		messages = append(messages, kept)
+	}
 	dissector.Analyze(t.Context(), reader, dissector.Options{
-		OnMessage: func(m *dissector.Message) {
-			kept := *m
-			kept.Data, kept.Spans, kept.At = bytes.Clone(m.Data), nil, capture.Moment{Packet: m.At.Packet, Time: m.At.Time, Untimed: m.At.Untimed}
-			messages = append(messages, kept)
-		},
+		OnMessage: keep, OnSignal: keep,
 		OnMap: func(session int, transfer report.Transfer, data []byte) {
 			maps = append(maps, delivered{session, transfer, bytes.Clone(data)})
 		},

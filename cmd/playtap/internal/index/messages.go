@@ -14,6 +14,7 @@ import (
 type Messages struct {
 	chunks      []chunk // never empty, though the last may hold nothing
 	file, spool io.ReaderAt
+	signals     []ID
 }
 
 // First is the oldest message. It is above 0 once a live capture has let some go.
@@ -21,6 +22,9 @@ func (ms *Messages) First() ID { return ms.chunks[0].first }
 
 // End is the ID after the newest message.
 func (ms *Messages) End() ID { return ms.chunks[len(ms.chunks)-1].end() }
+
+// Signals lists, in order, the IDs from First on that are no message but a signal.
+func (ms *Messages) Signals() []ID { return ms.signals }
 
 // chunkOf is the place of the first chunk that ends after id.
 func (ms *Messages) chunkOf(id ID) int {
@@ -32,6 +36,8 @@ type Scope struct {
 	Sessions []int // IDs, in ascending order
 	// Player, if set, takes only what that player sent or the server sent to it.
 	Player *int
+	// Signals takes those as well.
+	Signals bool
 }
 
 // Session is the scope of one session, or for 0 of all.
@@ -42,7 +48,16 @@ func Session(id int) Scope {
 	return Scope{Sessions: []int{id}}
 }
 
+// WithSignals is the scope with its signals.
+func (s Scope) WithSignals() Scope {
+	s.Signals = true
+	return s
+}
+
 func (s Scope) takes(r *route) bool {
+	if r.signal && !s.Signals {
+		return false
+	}
 	if s.Player != nil && int(r.from) != *s.Player && (r.from != dissector.NoPlayer || int(r.to) != *s.Player) {
 		return false
 	}
@@ -129,7 +144,7 @@ func (ms *Messages) Counterpart(id ID) ID {
 		return None
 	}
 	own := &ms.chunks[ms.chunkOf(id)]
-	own.fill(&own.records[id-own.first], &m)
+	own.fill(int(id-own.first), &m)
 	if m.Request != 0 {
 		return ms.requestOf(&m)
 	}

@@ -56,7 +56,7 @@ func (r *Reader) Scan(scope Scope, from ID) iter.Seq2[ID, *dissector.Message] {
 
 func (r *Reader) visit(c *chunk, i int) {
 	r.chunk, r.record = c, &c.records[i]
-	length := c.fill(r.record, &r.message)
+	length := c.fill(i, &r.message)
 	r.message.Journey = c.journeys.read(i, &r.journey)
 	if length > len(r.zeros) {
 		r.zeros = make([]byte, 2*length)

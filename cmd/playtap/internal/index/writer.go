@@ -16,10 +16,11 @@ type writer struct {
 	history int64       // if not 0, bytes stay in memory, and old chunks go
 	spool   spooler
 
-	sealed []chunk
-	size   int64 // of sealed
-	tail   chunk
-	routes map[route]uint16 // of tail
+	sealed  []chunk
+	size    int64 // of sealed
+	tail    chunk
+	routes  map[route]uint16 // of tail
+	signals []ID
 }
 
 func (w *writer) add(m *dissector.Message) {
@@ -33,11 +34,16 @@ func (w *writer) add(m *dissector.Message) {
 		route = uint16(len(w.tail.routes))
 		w.routes[key], w.tail.routes = route, append(w.tail.routes, key)
 	}
+	if key.signal {
+		w.signals = append(w.signals, w.tail.end())
+	}
 	w.tail.add(m, route, w.store(m))
 }
 
 func (w *writer) store(m *dissector.Message) (position int64) {
 	switch {
+	case len(m.Data) == 0:
+		return 0
 	case w.history > 0:
 		position, w.tail.data = int64(len(w.tail.data)), append(w.tail.data, m.Data...)
 		return ^position
@@ -49,16 +55,18 @@ func (w *writer) store(m *dissector.Message) (position int64) {
 
 func (w *writer) seal() {
 	w.sealed, w.size = append(w.sealed, w.tail), w.size+w.tail.size()
-	w.tail = chunk{first: w.tail.end(), records: make([]record, 0, len(w.tail.records))}
+	w.tail = chunk{first: w.tail.end(), records: make([]record, 0, len(w.tail.records)), deltas: make([]int32, 0, len(w.tail.records))}
 	clear(w.routes)
 	for w.history > 0 && w.size > w.history*15/16 && len(w.sealed) > 1 {
 		// Readers may hold the old slice, and it must not keep the chunk alive for us.
 		w.size, w.sealed = w.size-w.sealed[0].size(), slices.Clone(w.sealed[1:])
 	}
+	forgotten, _ := slices.BinarySearch(w.signals, w.sealed[0].first)
+	w.signals = w.signals[forgotten:]
 }
 
 func (w *writer) messages() (*Messages, error) {
-	all := &Messages{chunks: append(slices.Clip(w.sealed), w.tail), file: w.file}
+	all := &Messages{chunks: append(slices.Clip(w.sealed), w.tail), file: w.file, signals: w.signals}
 	err := w.spool.flush()
 	if w.spool.file != nil {
 		all.spool = w.spool.file

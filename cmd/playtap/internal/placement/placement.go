@@ -1,7 +1,7 @@
 // Package placement decides which message shows each finding.
 //
-// A finding is at its packet's messages. If the packet holds none, as a FIN does not,
-// it goes to its session's last message before that, or else to the first. For a
+// A finding is at its packet's messages or signal. Where signals are left out, it
+// goes to its session's last message before that, or else to the first. For a
 // finding about the capture, the messages of all sessions count.
 package placement
 

@@ -42,6 +42,7 @@ var helpSections = []helpSection{
 		{"Esc, ←", "back to the list"},
 		{"=", "filter by the selected field's value"},
 		{"J K", "in the fields, scroll the bytes"},
+		{"s", "show or hide SYNs, closes, resets and ICMP errors"},
 		{"r", "from a request to its reply, and back"},
 		{"t", "show it on the timeline"},
 		{"G", "keep to the newest message"},

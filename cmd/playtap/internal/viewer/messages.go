@@ -65,7 +65,7 @@ func (p *messagesPage) selected() *dissector.Message {
 // openPacket shows a packet's message, among those of its session.
 func (p *messagesPage) openPacket(session int, packet int64) {
 	shown := p.state.ShownAt(session, packet)
-	id := p.state.AtPacket(index.Session(session), shown)
+	id := p.state.AtPacket(index.Session(session).WithSignals(), shown)
 	if !p.open(session, id) {
 		return
 	}
@@ -74,7 +74,7 @@ func (p *messagesPage) openPacket(session int, packet int64) {
 	case m.At.Packet == packet:
 	case m.At.Packet > packet && p.state.First() > 0:
 		p.tell("Packet %d has left the history; this is the nearest message.", packet)
-	case id == p.state.AtPacket(index.Session(session), packet):
+	case id == p.state.AtPacket(index.Session(session).WithSignals(), packet):
 		p.tell("Packet %d holds no message; this is the nearest.", packet)
 	default:
 		p.tell("Packet %d holds no message; this is the last before it.", packet)
@@ -99,8 +99,12 @@ func (p *messagesPage) open(session int, id index.ID) bool {
 // jump moves to a message, and lifts whatever would hide it.
 func (p *messagesPage) jump(id index.ID) {
 	p.wanted, p.tail, p.centre, p.inTree = id, false, true, false
-	if m, _ := p.state.Reader().Read(id); m.Session != p.selection.session {
+	m, _ := p.state.Reader().Read(id)
+	if m.Session != p.selection.session {
 		p.selection.follow(0)
+	}
+	if m.Signal() && !p.selection.passes(p.state, id) {
+		p.selection.showSignals(true)
 	}
 	if !p.selection.passes(p.state, id) {
 		p.selection.filter, p.selection.text = nil, ""
@@ -117,6 +121,8 @@ func (p *messagesPage) press(k key) bool {
 	switch step := k.step(p.height); {
 	case step != 0:
 		p.move(step)
+	case k == "s":
+		p.selection.showSignals(!p.selection.signals)
 	case m == nil:
 		return false
 	case k == enter, k == right:

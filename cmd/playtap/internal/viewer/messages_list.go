@@ -40,7 +40,7 @@ func (p *messagesPage) draw(a area) {
 	cursor := p.cursor()
 	switch {
 	case cursor != index.None:
-	case p.state.End() == 0:
+	case p.rows().Len() == 0 && !p.selection.active():
 		p.nothing(a, "There are no "+games.AnyName()+" messages. "+summary.Contents(p.state.Report))
 		return
 	case p.selection.job.running() && !p.live():
@@ -155,7 +155,8 @@ func (p *messagesPage) describe(id index.ID, m *dissector.Message, wide bool) li
 // ends names who sent a message and who got it, where the addresses are known as someone.
 func (v *viewer) ends(m *dissector.Message) (from, to string) {
 	s := v.state.Session(m.Session)
-	if s != nil {
+	// Only a connection tells who is at the ends of a signal.
+	if s != nil && (m.TCP || !m.Signal()) {
 		from, to = games.Of(s.Protocol).Parties(s, m)
 	}
 	return cmp.Or(from, m.Flow.Src.AddrPort().String()), cmp.Or(to, m.Flow.Dst.AddrPort().String())

@@ -45,6 +45,7 @@ func TestEveryFieldMakesAFilterThatFindsIt(t *testing.T) {
 	for _, path := range []string{"../../../../pcaps/postal/rare.pcap", "../../../../pcaps/opencity/clean-tcp6.pcap", "../../../../pcaps/postal/lossy4-oneside.pcap", faultsUDP} {
 		d := view(t, path)
 		d.messages.tree.toggled = map[string]bool{packetBranch: true, "input0": true}
+		d.selection.showSignals(true)
 		for id := range min(d.state.End(), 150) {
 			m, _ := d.state.Reader().Read(id)
 			for _, n := range d.messages.nodes(m) {

@@ -2,6 +2,7 @@ package viewer
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,6 +23,7 @@ type selection struct {
 	text    string
 	filter  *filter.Filter // nil without one
 	session int            // the followed one's ID, or 0
+	signals bool           // all of them are listed, and not only those that the filter asks for
 
 	// found is being filled, up to scanned. It differs from shown only while a
 	// changed report is being applied, so that the list does not blink.
@@ -52,6 +54,13 @@ func (s *selection) follow(session int) {
 	}
 }
 
+func (s *selection) showSignals(shown bool) {
+	if shown != s.signals {
+		s.signals = shown
+		s.restart()
+	}
+}
+
 func (s *selection) clear() {
 	s.text, s.filter, s.session = "", nil, 0
 	s.restart()
@@ -69,11 +78,12 @@ type matcher struct {
 	state   *index.State
 	reader  *index.Reader
 	subject filter.Subject
+	signals bool
 }
 
 func (m *matcher) matches() (bool, error) {
 	if m.filter == nil {
-		return true, nil
+		return m.signals || !m.subject.Signal(), nil
 	}
 	if m.filter.NeedsData() {
 		if err := m.reader.LoadData(); err != nil {
@@ -85,12 +95,12 @@ func (m *matcher) matches() (bool, error) {
 		m.subject.Number = m.state.Number(m.subject.Session)
 		m.subject.Findings = m.state.AppendFindings(m.subject.Findings[:0], m.subject.Message)
 	}
-	return m.filter.Match(&m.subject), nil
+	return (m.signals || m.filter.AsksFor(&m.subject)) && m.filter.Match(&m.subject), nil
 }
 
 // passes reports whether the filter takes one message.
 func (s *selection) passes(state *index.State, id index.ID) bool {
-	m := matcher{filter: s.filter, state: state, reader: state.Reader()}
+	m := matcher{filter: s.filter, state: state, reader: state.Reader(), signals: s.signals}
 	m.subject.Message, _ = m.reader.Read(id)
 	ok, _ := m.matches()
 	return ok
@@ -113,8 +123,8 @@ func (v *viewer) advanceSelection() {
 		return
 	}
 	s.outline = state.Outline
-	scope, from := index.Session(s.session), s.scanned
-	m := &matcher{filter: s.filter, state: state, reader: state.Reader()}
+	scope, from := index.Session(s.session).WithSignals(), s.scanned
+	m := &matcher{filter: s.filter, state: state, reader: state.Reader(), signals: s.signals}
 	v.start(&s.job, func(ctx context.Context, post func(func())) {
 		err := m.scan(ctx, scope, from, func(matches []index.ID, scanned index.ID) {
 			post(func() { s.add(matches, scanned, scanned == state.End()) })
@@ -172,7 +182,11 @@ func (v *viewer) rows() rows {
 		v.selection.shown.DropBefore(v.state.First())
 		return v.selection.shown
 	}
-	return everything{v.state.First(), v.state.End()}
+	all := everything{v.state.First(), v.state.End()}
+	if v.selection.signals {
+		return all
+	}
+	return allBut{all, v.state.Signals()}
 }
 
 type everything struct{ first, end index.ID }
@@ -190,6 +204,38 @@ func (e everything) Next(id index.ID) index.ID {
 func (e everything) Previous(id index.ID) index.ID {
 	if id = min(id, e.end-1); id < e.first {
 		return index.None
+	}
+	return id
+}
+
+// allBut leaves out a few rows, which are in order.
+type allBut struct {
+	everything
+	hidden []index.ID
+}
+
+func (a allBut) Len() int64 { return a.everything.Len() - int64(len(a.hidden)) }
+
+func (a allBut) Rank(id index.ID) int64 {
+	before, _ := slices.BinarySearch(a.hidden, id)
+	return a.everything.Rank(id) - int64(before)
+}
+
+func (a allBut) hides(id index.ID) bool {
+	_, found := slices.BinarySearch(a.hidden, id)
+	return found
+}
+
+func (a allBut) Next(id index.ID) index.ID {
+	for id = a.everything.Next(id); a.hides(id); {
+		id = a.everything.Next(id + 1)
+	}
+	return id
+}
+
+func (a allBut) Previous(id index.ID) index.ID {
+	for id = a.everything.Previous(id); a.hides(id); {
+		id = a.everything.Previous(id - 1)
 	}
 	return id
 }
