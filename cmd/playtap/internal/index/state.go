@@ -13,10 +13,11 @@ import (
 type State struct {
 	*Messages
 	Report *report.Report
-	// Findings and Sessions are worst first.
+	// Blame, Findings and Sessions are worst first.
+	Blame    []Blame
 	Findings []report.Ranked
 	Sessions []*report.Session
-	Verdict  string
+	Verdict  string   // what there is to say beside the blame
 	Captures []string // the short name of each merged capture
 	// Outline changes when a finding comes, goes or moves, or a session is renumbered.
 	Outline uint64
@@ -37,7 +38,8 @@ func Empty() *State { return newState(&Messages{chunks: make([]chunk, 1)}, &repo
 
 func newState(messages *Messages, r *report.Report) *State {
 	s := &State{
-		Messages: messages, Report: r, Findings: r.Ranked(), Sessions: summary.WorstFirst(r.Sessions), Verdict: summary.Verdict(r),
+		Messages: messages, Report: r, Findings: r.Ranked(), Sessions: summary.WorstFirst(r.Sessions),
+		Blame: costliestFirst(r), Verdict: summary.VerdictBesideBlame(r),
 		byID: make(map[int]*report.Session, len(r.Sessions)),
 	}
 	var files []string

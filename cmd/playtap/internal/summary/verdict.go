@@ -16,7 +16,10 @@ import (
 
 // Verdict answers "did anything go wrong?" in a few sentences. It leads with the
 // fault that cost the most play time.
-func Verdict(r *report.Report) string {
+func Verdict(r *report.Report) string { return blameVerdict(r) + VerdictBesideBlame(r) }
+
+// VerdictBesideBlame is the rest of the verdict, for a display that lists the blame itself.
+func VerdictBesideBlame(r *report.Report) string {
 	var inSessions, inCapture tally
 	attempts, others := splitAttempts(r.Findings)
 	inCapture.add(others)
@@ -49,7 +52,7 @@ func Verdict(r *report.Report) string {
 	if attempts > 0 {
 		verdict = prose.Count(attempts, "attempt") + " to connect to a game's port failed. " + verdict
 	}
-	verdict = blameVerdict(r) + verdict + abortVerdict(r)
+	verdict += abortVerdict(r)
 	if problems := inCapture.String(); problems != "" {
 		verdict += " The capture itself has " + problems + "."
 	}

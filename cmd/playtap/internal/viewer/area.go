@@ -63,6 +63,15 @@ func (a area) paragraph(x, y int, style tcell.Style, content string) int {
 	return y
 }
 
+// putLines draws a line of runs in each row.
+func (a area) putLines(lines [][]run) {
+	for y, line := range lines {
+		for _, r := range line {
+			a.put(r.x, y, r.style, r.text)
+		}
+	}
+}
+
 func (a area) fill(style tcell.Style, glyph string) {
 	for y := range a.height {
 		a.screen.PutStrStyled(a.x, a.y+y, strings.Repeat(glyph, a.width), style)

@@ -56,11 +56,7 @@ func (d *document) scroll(k key) bool {
 
 func (v *viewer) drawDocument(a area, d *document) {
 	d.height, d.top = a.height, clamp(d.top, 0, len(d.lines)-a.height)
-	for y, line := range d.lines[d.top:min(d.top+a.height, len(d.lines))] {
-		for _, r := range line {
-			a.columns(0, d.width).put(r.x, y, r.style, r.text)
-		}
-	}
+	a.columns(0, d.width).putLines(d.lines[d.top:min(d.top+a.height, len(d.lines))])
 	a.scrollbar(v.faint, int64(d.top), int64(a.height), int64(len(d.lines)))
 	v.onWheel(a, func(_, step int) { d.top += step * wheelRows })
 }

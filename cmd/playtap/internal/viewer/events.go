@@ -131,7 +131,7 @@ func (v *viewer) turnSession(step int) {
 	if v.session = next.ID; v.selection.session != 0 || v.current == messagesID {
 		v.selection.follow(next.ID)
 	}
-	v.overview.inSessions = true
+	v.overview.chosenPane = sessionsPane
 }
 
 // mouse holds what the last drawing made clickable.

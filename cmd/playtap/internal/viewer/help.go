@@ -33,8 +33,8 @@ var helpSections = []helpSection{
 		{"q, Ctrl-C", "quit"},
 	}},
 	{overviewID, "Overview", []hint{
-		{"←→", "between findings and sessions"},
-		{"Enter", "go to the finding's message, or open the session"},
+		{"←→", "between blame, findings and sessions"},
+		{"Enter", "go to the packet that shows it, or open the session"},
 		{"t", "show it on the timeline"},
 	}},
 	{messagesID, "Messages", []hint{

@@ -12,6 +12,19 @@ type list struct {
 
 func (l *list) move(step int) { l.cursor = clamp(l.cursor+step, 0, l.count-1) }
 
+// keepOn follows an item that has moved in the list, unless the cursor is at the top.
+func (l *list) keepOn(count int, picked func(item int) bool) {
+	if l.cursor == 0 || l.cursor < count && picked(l.cursor) {
+		return
+	}
+	for item := range count {
+		if picked(item) {
+			l.top, l.cursor = l.top+item-l.cursor, item
+			return
+		}
+	}
+}
+
 // fit brings the cursor into sight in a pane with so many rows, and leaves no
 // rows empty that could be used.
 func (l *list) fit(count, rows int, height func(item int) int) {

@@ -113,6 +113,18 @@ func (p *messagesPage) jump(id index.ID) {
 	}
 }
 
+// refilter keeps the cursor on a message that the new filter takes. Otherwise it
+// goes to the first match, or in a live capture to the newest.
+func (p *messagesPage) refilter(selected index.ID) {
+	switch {
+	case p.tail && !p.state.Done:
+	case selected != index.None && p.selection.passes(p.state, selected):
+		p.wanted, p.tail, p.centre = selected, false, true
+	default:
+		p.wanted, p.tail = 0, p.live()
+	}
+}
+
 func (p *messagesPage) press(k key) bool {
 	m := p.selected()
 	if m != nil && p.inTree && p.pressInTree(k, m) {
@@ -140,7 +152,7 @@ func (p *messagesPage) press(k key) bool {
 		if player == dissector.NoPlayer {
 			player = m.To
 		}
-		p.timeline.reveal(m.Session, new(m.At.Time.Seconds()), &player)
+		p.timeline.reveal(m.Session, new(m.At.Time.Seconds()), player)
 	default:
 		// The keys of all screens act on this message's session, and keep it selected.
 		if m.Session != 0 && k != escape {

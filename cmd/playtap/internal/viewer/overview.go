@@ -1,9 +1,8 @@
 package viewer
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
-	"strings"
 
 	"playtap/cmd/playtap/internal/summary"
 	"playtap/cmd/playtap/internal/text"
@@ -14,30 +13,43 @@ import (
 // sentenceColumn leaves room for the cursor and the longest severity.
 const sentenceColumn = len("> warning  ")
 
-// overviewPage shows the verdict, the findings and the sessions.
+// pane is one of the overview's lists, from the top down.
+type pane int
+
+const (
+	blamePane pane = iota
+	findingsPane
+	sessionsPane
+	paneCount
+)
+
+// overviewPage shows the blame, the verdict, the findings and the sessions.
 type overviewPage struct {
 	*viewer
-	findings, sessions list
-	inSessions         bool
-	// picked keeps the cursor on its finding while others arrive.
-	picked findingKey
+	lists      [paneCount]list
+	chosenPane pane
+	// These keep the cursors on their items while others arrive.
+	pickedBlame   blameKey
+	pickedFinding findingKey
 }
 
-type findingKey struct {
-	session int
-	code    report.Code
-	packet  int64
+// length is the number of items in a pane.
+func (p *overviewPage) length(of pane) int {
+	return [paneCount]int{len(p.state.Blame), len(p.state.Findings), len(p.state.Sessions)}[of]
 }
 
-func keyOfFinding(f report.Ranked) findingKey {
-	k := findingKey{code: f.Code, packet: f.Packet}
-	if f.Session != nil {
-		k.session = f.Session.ID
+// focus is the pane that has the keys: the chosen one, or the next that has items.
+func (p *overviewPage) focus() pane { return p.turn(p.chosenPane+paneCount-1, 1) }
+
+// turn finds the next pane that has items, going round in either direction.
+func (p *overviewPage) turn(from, step pane) pane {
+	for range paneCount {
+		if from = (from + step + paneCount) % paneCount; p.length(from) > 0 {
+			return from
+		}
 	}
-	return k
+	return sessionsPane
 }
-
-func (p *overviewPage) onSessions() bool { return p.inSessions || len(p.state.Findings) == 0 }
 
 func (p *overviewPage) draw(a area) {
 	s := p.state
@@ -55,11 +67,11 @@ func (p *overviewPage) draw(a area) {
 	if !s.Done || s.Err != nil {
 		verdict = "So far: " + verdict
 	}
-	y := a.columns(0, a.width-1).paragraph(1, min(a.height/24, 1), style, verdict)
+	y := a.columns(0, a.width-1).paragraph(1, max(p.drawBlame(a), min(a.height/24, 1)), style, verdict)
 	if len(s.Sessions) == 0 {
 		y = a.paragraph(1, y, p.plain, summary.Contents(s.Report))
 	}
-	a = a.below(y + min(a.height/20, 1))
+	a = a.below(y + min((a.height-y)/18, 1))
 	a = a.rows(0, a.height-p.drawCaptures(a))
 
 	// Each pane gets what it needs, or at least its share.
@@ -113,46 +125,6 @@ func (p *overviewPage) drawCaptures(a area) int {
 	return rows
 }
 
-// findingLines is the wrapped sentence, which ends with a tab and then the code
-// and the place.
-func findingLines(f report.Ranked, width int) []string {
-	width -= sentenceColumn + 2
-	lines, origin := wrap(summary.Sentence(f.Finding), width), joined(fmt.Sprint("#", f.Number, " ", f.Code), summary.Place(f))
-	if last := &lines[len(lines)-1]; widthOf(*last)+2+widthOf(origin) <= width {
-		*last += "  \t" + origin
-		return lines
-	}
-	return append(lines, "\t"+origin)
-}
-
-func (p *overviewPage) drawFindings(a area) {
-	all, l := p.state.Findings, &p.findings
-	if l.cursor > 0 && (l.cursor >= len(all) || keyOfFinding(all[l.cursor]) != p.picked) {
-		if at := slices.IndexFunc(all, func(f report.Ranked) bool { return keyOfFinding(f) == p.picked }); at >= 0 {
-			l.top, l.cursor = l.top+at-l.cursor, at
-		}
-	}
-	p.heading(a, countedTitle("Findings", len(all)), !p.onSessions())
-	a = a.below(1)
-	l.fit(len(all), a.height, func(i int) int { return len(findingLines(all[i], a.width)) })
-	for i, y := l.top, 0; i < l.top+l.shown; i++ {
-		lines := findingLines(all[i], a.width)
-		item := a.rows(y, len(lines)).columns(0, a.width-1)
-		item.put(2, 0, p.severity(all[i].Severity), all[i].Severity.String())
-		for row, line := range lines {
-			sentence, origin, _ := strings.Cut(line, "\t")
-			item.put(item.put(sentenceColumn, row, p.plain, sentence), row, p.faint, origin)
-		}
-		if i == l.cursor {
-			p.highlight(item, !p.onSessions())
-		}
-		p.onClick(item, func(int, int) { p.pick(false, i) })
-		y += len(lines)
-	}
-	p.drawScrollbar(a, l)
-	p.onWheel(a, func(_, step int) { p.moveIn(false, step) })
-}
-
 func countedTitle(title string, count int) string {
 	if count == 1 {
 		return title
@@ -160,123 +132,87 @@ func countedTitle(title string, count int) string {
 	return title + " (" + prose.Number(count) + "), worst first"
 }
 
-func (p *overviewPage) drawSessions(a area) {
-	all, l := p.state.Sessions, &p.sessions
-	p.heading(a, countedTitle("Sessions", len(all)), p.onSessions())
-	header, a := a.rows(1, 1), a.below(2)
-	l.cursor = slices.Index(all, p.inHand())
-	l.fit(len(all), a.height, oneRow)
-	table := summary.Overview(all[l.top : l.top+l.shown])
-	number := 2 + len(fmt.Sprint(p.state.Report.Sessions[len(all)-1].Number))
-	game := 0
-	for _, cells := range table.Rows {
-		game = max(game, len(cells[1]))
-	}
-	// What the sessions are comes before when they were, if both do not fit.
-	draw := func(row area, cells []string, start, length string) {
-		row.putRight(number, 0, p.plain, cells[0])
-		row.put(number+2, 0, p.plain, cells[4])
-		row.put(number+11, 0, p.plain, cells[1])
-		x := number + 11 + game
-		if row.width >= 100 {
-			row.putRight(x+10, 0, p.plain, start)
-			row.putRight(x+22, 0, p.plain, length)
-			x += 22
-		}
-		row.putRight(x+10, 0, p.plain, cells[3])
-		row.put(x+12, 0, p.plain, cells[2])
-	}
-	var names []string
-	for _, column := range table.Columns {
-		names = append(names, column.Name)
-	}
-	draw(header.columns(0, a.width-1), names, "Start", "Length")
-	header.restyle(p.faint)
-	for y, cells := range table.Rows {
-		row, s, length := a.rows(y, 1).columns(0, a.width-1), all[l.top+y], "-"
-		if s.Duration != nil {
-			length = prose.Seconds(*s.Duration)
-		}
-		draw(row, cells, summary.Time(s.Time), length)
-		if row.columns(number+2, len(cells[4])).restyle(p.severity(s.Worst())); l.top+y == l.cursor {
-			p.highlight(row, p.onSessions())
-		}
-		p.onClick(row, func(int, int) { p.pick(true, l.top+y) })
-	}
-	p.drawScrollbar(a, l)
-	p.onWheel(a, func(_, step int) { p.moveIn(true, step*wheelRows) })
-}
-
 // pick selects an item, or opens it if it was selected already.
-func (p *overviewPage) pick(inSessions bool, item int) {
-	step := item - p.findings.cursor
-	if inSessions {
-		step = item - p.sessions.cursor
-	}
-	if step == 0 && inSessions == p.onSessions() {
+func (p *overviewPage) pick(in pane, item int) {
+	step := item - p.lists[in].cursor
+	if step == 0 && in == p.focus() {
 		p.press(enter)
 	} else {
-		p.moveIn(inSessions, step)
+		p.moveIn(in, step)
 	}
 }
 
-func (p *overviewPage) moveIn(inSessions bool, step int) {
-	switch s := p.state; {
-	case inSessions && len(s.Sessions) > 0:
-		p.inSessions = true
-		p.session = s.Sessions[clamp(slices.Index(s.Sessions, p.inHand())+step, 0, len(s.Sessions)-1)].ID
-	case !inSessions && len(s.Findings) > 0:
-		p.inSessions, p.findings.count = false, len(s.Findings)
-		p.findings.move(step)
-		if p.picked = keyOfFinding(s.Findings[p.findings.cursor]); p.picked.session != 0 {
-			p.session = p.picked.session
-		}
+// moveIn gives a pane the keys, and takes the session of its selected item in hand.
+func (p *overviewPage) moveIn(in pane, step int) {
+	s, l := p.state, &p.lists[in]
+	if l.count = p.length(in); l.count == 0 {
+		return
+	}
+	if p.chosenPane = in; in == sessionsPane {
+		l.cursor = slices.Index(s.Sessions, p.inHand())
+	}
+	switch l.move(step); in {
+	case blamePane:
+		p.pickedBlame = keyOfBlame(s.Blame[l.cursor])
+		p.session = p.pickedBlame.session
+	case findingsPane:
+		p.pickedFinding = keyOfFinding(s.Findings[l.cursor])
+		p.session = cmp.Or(p.pickedFinding.session, p.session)
+	case sessionsPane:
+		p.session = s.Sessions[l.cursor].ID
 	}
 }
 
 func (p *overviewPage) press(k key) bool {
-	l := &p.findings
-	if p.onSessions() {
-		l = &p.sessions
-	}
+	in := p.focus()
+	l, previous, next := &p.lists[in], p.turn(in, -1), p.turn(in, 1)
 	switch step := k.step(l.shown); {
-	case k == left, k == right:
-		p.moveIn(!p.onSessions(), 0)
-	case k == down && !p.onSessions() && l.cursor == l.count-1:
-		p.moveIn(true, -far)
-	case k == up && p.onSessions() && l.cursor == 0:
-		p.moveIn(false, 0)
+	case k == right:
+		p.moveIn(next, 0)
+	case k == left, k == up && l.cursor == 0 && previous < in:
+		p.moveIn(previous, 0)
+	case k == down && l.cursor == l.count-1 && next > in:
+		p.moveIn(next, -far)
 	case step != 0:
-		p.moveIn(p.onSessions(), step)
-	case k == enter && p.onSessions():
-		p.show(sessionID)
-	case k == "t" && p.onSessions():
-		p.show(timelineID)
+		p.moveIn(in, step)
 	case k == enter, k == "t":
-		p.moveIn(false, 0)
-		p.openFinding(p.state.Findings[l.cursor], k == "t")
+		p.moveIn(in, 0)
+		p.openItem(in, k == "t")
 	default:
 		return false
 	}
 	return true
 }
 
-func (p *overviewPage) openFinding(f report.Ranked, onTimeline bool) {
-	switch session := keyOfFinding(f).session; {
-	case f.Packet == 0 || onTimeline && (f.Time == nil || session == 0):
-		p.tell("This finding has no place to go to.")
+func (p *overviewPage) openItem(in pane, onTimeline bool) {
+	switch item := p.lists[in].cursor; {
+	case in == blamePane:
+		b := p.state.Blame[item]
+		p.openEvidence(b.Session.ID, b.Packet, b.Time, onTimeline)
+	case in == findingsPane:
+		f := p.state.Findings[item]
+		p.openEvidence(keyOfFinding(f).session, f.Packet, f.Time, onTimeline)
 	case onTimeline:
-		p.timeline.reveal(session, f.Time, nil)
+		p.show(timelineID)
 	default:
-		p.messages.openPacket(session, f.Packet)
+		p.show(sessionID)
+	}
+}
+
+func (p *overviewPage) openEvidence(session int, packet int64, at *report.Seconds, onTimeline bool) {
+	switch {
+	case packet == 0 || onTimeline && (at == nil || session == 0):
+		p.tell("This has no place to go to.")
+	case onTimeline:
+		p.timeline.reveal(session, at, eventLane)
+	default:
+		p.messages.openPacket(session, packet)
 	}
 }
 
 func (p *overviewPage) hints() []hint {
-	if p.onSessions() {
-		return []hint{{"Enter", "session"}, {"Tab", "screen"}, {"←→", "pane"}, {"/", "filter"}, {"f", "follow"}, {"t", "timeline"}}
-	}
-	return []hint{{"Enter", "message"}, {"Tab", "screen"}, {"←→", "pane"}, {"/", "filter"}, {"t", "timeline"}, {"f", "follow"}}
+	opens := [paneCount]string{"evidence", "message", "session"}[p.focus()]
+	return []hint{{"Enter", opens}, {"t", "timeline"}, {"Tab", "screen"}, {"←→", "pane"}, {"/", "filter"}, {"f", "follow"}}
 }
 
 func (p *overviewPage) status() string { return summary.Extent(p.state.Report) }

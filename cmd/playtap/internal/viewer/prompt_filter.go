@@ -38,6 +38,7 @@ func (v *viewer) askFilter(start string) {
 
 func (f *filterPrompt) apply(typed string) {
 	v := f.viewer
+	selected := v.messages.cursor()
 	err := v.selection.setFilter(typed)
 	if mistake, ok := errors.AsType[*filter.Error](err); ok {
 		f.blameFrom = utf8.RuneCountInString(typed[:mistake.Offset])
@@ -53,8 +54,8 @@ func (f *filterPrompt) apply(typed string) {
 	if typed = v.selection.text; typed != "" {
 		v.filters = append(slices.DeleteFunc(v.filters, func(earlier string) bool { return earlier == typed }), typed)
 		v.filters = v.filters[max(len(v.filters)-maxRemembered, 0):]
-		v.messages.wanted, v.messages.tail = 0, v.live()
 	}
+	v.messages.refilter(selected)
 	v.prompt, v.messages.inTree = nil, false
 	v.show(messagesID)
 }

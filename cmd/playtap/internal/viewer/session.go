@@ -62,7 +62,6 @@ func (p *sessionPage) compose(s *report.Session) {
 	d := games.Describe(s)
 	p.paragraph(1, p.bold, summary.Heading(s))
 	p.paragraph(1, p.plain, strings.Join(summary.Facts(s), " "))
-	p.addMatrix(d)
 	p.addTransfers(d.Transfers())
 	if len(s.Findings) > 0 {
 		p.section(&p.theme, "Findings")
@@ -75,6 +74,7 @@ func (p *sessionPage) compose(s *report.Session) {
 		}
 		p.lines[first] = append(p.lines[first], run{2, f.Severity.String(), p.severity(f.Severity)})
 	}
+	p.addMatrix(d)
 	keepalives := keepaliveTable(d)
 	if len(keepalives.Rows) > 0 {
 		p.table(&p.theme, keepalives)

@@ -14,6 +14,9 @@ import (
 	"playtap/internal/prose"
 )
 
+// eventLane, in place of a player, asks for the lane of the event at the cursor.
+const eventLane = dissector.NoPlayer - 1
+
 // timelinePage shows a session's players, or a server's clients, over time.
 type timelinePage struct {
 	*viewer
@@ -30,11 +33,9 @@ type timelinePage struct {
 	lanes  list
 }
 
-// reveal turns to a moment of a session. Without a player, the lane is that of
-// whoever stalled then.
-func (p *timelinePage) reveal(session int, at *report.Seconds, player *int) {
-	s := p.state.Session(session)
-	if s == nil {
+// reveal turns to a moment of a session, on a player's lane.
+func (p *timelinePage) reveal(session int, at *report.Seconds, player int) {
+	if p.state.Session(session) == nil {
 		return
 	}
 	if p.selection.session != 0 {
@@ -44,18 +45,10 @@ func (p *timelinePage) reveal(session int, at *report.Seconds, player *int) {
 	p.anchor = session
 	p.window = window{}
 	p.at = describe.Duration(*at)
-	p.player = dissector.NoPlayer
+	p.player = player
+	p.ordered = order{} // even the same chart has to be adopted anew
 	p.placed = true
 	p.tail = false
-	if player != nil {
-		p.player = *player
-	} else {
-		for _, stall := range games.Describe(s).Stalls() {
-			if stall.Time != nil && *at >= *stall.Time && *at <= *stall.Time+float64(stall.MS)/1e3 {
-				p.player = stall.Player
-			}
-		}
-	}
 	p.show(timelineID)
 }
 
@@ -87,7 +80,7 @@ func (p *timelinePage) refresh(s *report.Session, columns int) {
 // place puts the cursor on the worst thing in a session.
 func (p *timelinePage) place(s *report.Session) {
 	p.at = 0
-	p.player = dissector.NoPlayer
+	p.player = eventLane
 	p.placed = true
 	p.tail = p.live()
 	worst := report.Severity(0)
@@ -96,16 +89,8 @@ func (p *timelinePage) place(s *report.Session) {
 			p.at, worst = describe.Duration(*f.Time), f.Severity
 		}
 	}
-	if worst == report.Error {
-		return
-	}
-	longest := 0
-	for _, stall := range games.Describe(s).Stalls() {
-		if stall.MS > longest && stall.Time != nil {
-			p.at = describe.Duration(*stall.Time)
-			p.player = stall.Player
-			longest = stall.MS
-		}
+	if blame := games.Describe(s).Blame(); len(blame) > 0 && blame[0].Time != nil {
+		p.at = describe.Duration(*blame[0].Time)
 	}
 }
 
@@ -118,6 +103,9 @@ func (p *timelinePage) adopt(c *chart) {
 	}
 	if p.tail {
 		p.at = c.last
+	}
+	if p.player == eventLane {
+		p.player = c.playerAt(c.order.anchor, p.at)
 	}
 	p.at = clamp(p.at, c.start, c.timeAt(c.columns)-1)
 }

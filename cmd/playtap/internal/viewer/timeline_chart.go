@@ -65,6 +65,19 @@ func (c *chart) fitted() time.Duration {
 	return max((c.last-c.first)/time.Duration(c.columns)+time.Microsecond, finest)
 }
 
+// playerAt is whose lane has the weightiest event that starts at a moment.
+func (c *chart) playerAt(session int, at time.Duration) int {
+	player, heaviest := dissector.NoPlayer, 0
+	for _, l := range c.lanes {
+		for _, mark := range l.Marks {
+			if l.session.ID == session && mark.Start == at && mark.Kind != describe.Waiting && weight(mark) > heaviest {
+				player, heaviest = l.Player, weight(mark)
+			}
+		}
+	}
+	return player
+}
+
 // sessions lists those that share the chart.
 func (o order) sessions() []*report.Session {
 	anchor := o.state.Session(o.anchor)

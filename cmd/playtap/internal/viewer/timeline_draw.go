@@ -42,11 +42,7 @@ func (p *timelinePage) draw(a area) {
 	plot := a.rows(1, a.height-1-readoutRows-len(legend))
 	p.drawAxis(plot.columns(c.labels, c.columns), c)
 	p.drawLanes(plot.below(axisRows), c)
-	for y, line := range legend {
-		for _, r := range line {
-			a.put(r.x, plot.height+1+y, r.style, r.text)
-		}
-	}
+	a.below(plot.height + 1).putLines(legend)
 	p.drawReadout(a.below(a.height-readoutRows), c)
 }
 

@@ -179,6 +179,9 @@ func (v *viewer) inHand() *report.Session {
 	if s := v.state.Session(v.session); s != nil || len(v.state.Sessions) == 0 {
 		return s
 	}
+	if len(v.state.Blame) > 0 {
+		return v.state.Blame[0].Session
+	}
 	if all := v.state.Findings; len(all) > 0 && all[0].Session != nil {
 		return all[0].Session
 	}
