@@ -70,6 +70,7 @@ type chunk struct {
 	extras   []extra
 	data     []byte
 	journeys journeys
+	pulses   pulses
 
 	// The bounds let searches pass over a chunk.
 	packets  bounds[int64]
@@ -95,8 +96,8 @@ func (b bounds[T]) distance(value T) T { return max(b.low-value, value-b.high, 0
 func (c *chunk) end() ID { return c.first + ID(len(c.records)) }
 
 func (c *chunk) size() int64 {
-	return int64(cap(c.records)*int(unsafe.Sizeof(record{})) + cap(c.routes)*int(unsafe.Sizeof(route{})) +
-		cap(c.extras)*int(unsafe.Sizeof(extra{})) + cap(c.deltas)*int(unsafe.Sizeof(int32(0))) + cap(c.data))
+	return int64(cap(c.records)*int(unsafe.Sizeof(record{}))+cap(c.routes)*int(unsafe.Sizeof(route{}))+
+		cap(c.extras)*int(unsafe.Sizeof(extra{}))+cap(c.deltas)*int(unsafe.Sizeof(int32(0)))+cap(c.data)) + c.pulses.size
 }
 
 func routeOf(m *dissector.Message) route {

@@ -49,7 +49,7 @@ type loader struct {
 func Load(ctx context.Context, in Input, publish func(*State)) {
 	l := &loader{writer: writer{file: in.File, history: in.History, routes: map[route]uint16{}}}
 	defer l.spool.close()
-	options := dissector.Options{OnMessage: l.add, OnSignal: l.add}
+	options := dissector.Options{OnMessage: l.add, OnSignal: l.add, OnPulse: l.addPulse}
 	if in.History > 0 {
 		options.Forget, options.OnSession = true, l.keep
 	}

@@ -51,7 +51,9 @@ var helpSections = []helpSection{
 	}},
 	{timelineID, "Timeline", []hint{
 		{"←→, ↑↓", "move in time, and between lanes"},
-		{"+ - 0, wheel", "zoom in, zoom out, fit"},
+		{"+ - 0, wheel", "zoom in, zoom out, fit; 0 again adds or hides a long lobby"},
+		{"m", "next measure: round trip, awaited, loss, pace, traffic"},
+		{"v", "in a merge, what the next machine saw"},
 		{"PgUp PgDn, H L", "pan"},
 		{"n N", "next or previous event"},
 		{"Enter", "go to the messages at the cursor"},

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"playtap/cmd/playtap/internal/games"
 	"playtap/cmd/playtap/internal/summary"
 	"playtap/dissector/report"
 )
@@ -22,11 +23,24 @@ func keyOfFinding(f report.Ranked) findingKey {
 	return k
 }
 
+// sentenceBelowBlame leaves out the evidence that the blame gives on the same screen.
+func sentenceBelowBlame(f report.Ranked) string {
+	finding := *f.Finding
+	if f.Session != nil {
+		for _, blame := range games.Describe(f.Session).Blame() {
+			if blame.Text == f.Text {
+				finding.Text = blame.Summary
+			}
+		}
+	}
+	return summary.Sentence(&finding)
+}
+
 // findingLines is the wrapped sentence, which ends with a tab and then the code
 // and the place.
 func findingLines(f report.Ranked, width int) []string {
 	width -= sentenceColumn + 2
-	lines, origin := wrap(summary.Sentence(f.Finding), width), joined(fmt.Sprint("#", f.Number, " ", f.Code), summary.Place(f))
+	lines, origin := wrap(sentenceBelowBlame(f), width), joined(fmt.Sprint("#", f.Number, " ", f.Code), summary.Place(f))
 	if last := &lines[len(lines)-1]; widthOf(*last)+2+widthOf(origin) <= width {
 		*last += "  \t" + origin
 		return lines

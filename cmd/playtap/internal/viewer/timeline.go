@@ -24,13 +24,16 @@ type timelinePage struct {
 	ordered order
 	job     job
 
-	anchor int
-	window window
-	tail   bool
-	at     time.Duration // the cursor
-	player int           // with the session in hand, the cursor's lane
-	placed bool          // the cursor has been put somewhere for this anchor
-	lanes  list
+	anchor  int
+	window  window
+	tail    bool
+	at      time.Duration // the cursor
+	player  int           // with the session in hand, the cursor's lane
+	placed  bool          // the cursor has been put somewhere for this anchor
+	lanes   list
+	lobby   bool // a long lobby is in sight too
+	seat    int  // counts the turns to the next one
+	measure int  // the first of playMeasures to draw
 }
 
 // reveal turns to a moment of a session, on a player's lane.
@@ -46,6 +49,8 @@ func (p *timelinePage) reveal(session int, at *report.Seconds, player int) {
 	p.window = window{}
 	p.at = describe.Duration(*at)
 	p.player = player
+	pulses := p.state.Pulses(session)
+	p.lobby = len(pulses) > 0 && *at < pulses[0].Time
 	p.ordered = order{} // even the same chart has to be adopted anew
 	p.placed = true
 	p.tail = false
@@ -58,12 +63,12 @@ func (p *timelinePage) refresh(s *report.Session, columns int) {
 		slices.ContainsFunc(p.chart.lanes, func(l lane) bool { return l.session.ID == s.ID })
 	alone := p.selection.session != 0
 	if p.anchor != s.ID && (!charted || alone || p.state.Session(p.anchor) == nil) {
-		p.anchor, p.window, p.placed = s.ID, window{}, false
+		p.anchor, p.window, p.placed, p.lobby = s.ID, window{}, false, false
 	}
 	if !p.placed {
 		p.place(s)
 	}
-	wanted := order{p.state, p.anchor, alone, p.window, p.tail, columns}
+	wanted := order{p.state, p.anchor, alone, p.window, p.tail, p.lobby, columns}
 	// Newer data alone does not cut work short, or a busy capture would never be drawn.
 	sameView := p.ordered
 	if sameView.state = p.state; wanted == p.ordered || wanted == sameView && p.job.running() {
@@ -164,6 +169,9 @@ func (p *timelinePage) pan(c *chart, columns int) {
 // zoom keeps the cursor in its column.
 func (p *timelinePage) zoom(c *chart, in bool) {
 	w := p.view(c)
+	if !in && p.window.width == 0 {
+		p.lobby = true
+	}
 	column, width := (p.at-w.start)/w.width, w.width*2
 	if in {
 		width = max(w.width/2, finest)
@@ -197,7 +205,14 @@ func (p *timelinePage) press(k key) bool {
 	case "+", "=", "-", "_":
 		p.zoom(c, k == "+" || k == "=")
 	case "0":
+		if p.window.width == 0 {
+			p.lobby = !p.lobby
+		}
 		p.window = window{}
+	case "m":
+		p.measure = (p.measure + 1) % len(playMeasures)
+	case "v":
+		p.seat++
 	case "n", "N":
 		p.seek(c, k == "n")
 	case enter:
@@ -227,6 +242,11 @@ func (p *timelinePage) seek(c *chart, forward bool) {
 	}
 	if best.lane < 0 {
 		p.tell("There are no more events that way.")
+		return
+	}
+	if best.at < c.first {
+		p.pickLane(c, best.lane)
+		p.at, p.window, p.lobby, p.tail = best.at, window{}, true, false
 		return
 	}
 	if column := c.columnOf(best.at); column < 0 || column == c.columns {
@@ -262,7 +282,14 @@ func (p *timelinePage) openMessages(c *chart) {
 }
 
 func (p *timelinePage) hints() []hint {
-	return []hint{{"+ -", "zoom"}, {"n N", "event"}, {"Enter", "messages"}, {"PgUp PgDn", "pan"}, {"0", "fit"}, {"[ ]", "session"}, {"Tab", "screen"}}
+	hints := []hint{{"+ -", "zoom"}, {"n N", "event"}, {"Enter", "messages"}}
+	if c := p.ready(); c != nil && len(c.seats) > 0 {
+		hints = append(hints, hint{"m", "measure"})
+		if len(c.seats) > 1 {
+			hints = append(hints, hint{"v", "machine"})
+		}
+	}
+	return append(hints, hint{"PgUp PgDn", "pan"}, hint{"0", "fit"}, hint{"[ ]", "session"}, hint{"Tab", "screen"})
 }
 
 func (p *timelinePage) status() string {

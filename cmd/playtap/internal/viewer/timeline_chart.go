@@ -17,6 +17,10 @@ const (
 	// maxClients bounds the lanes of one server. [ and ] reach the others.
 	maxClients = 256
 	finest     = 10 * time.Microsecond
+	// A lobby up to shortLobby is always drawn, so that a match that has just begun does not jump.
+	shortLobby = 5 * time.Second
+	// One leadIn-th of the play's length stays in sight before it, for the level's start.
+	leadIn = 20
 )
 
 // window is the stretch of time in sight. The zero value fits everything.
@@ -29,6 +33,7 @@ type order struct {
 	alone   bool // leave out the other clients of its server
 	window  window
 	tail    bool // the window ends with the newest message
+	lobby   bool // a long lobby is in sight too
 	columns int  // for labels and plot together
 }
 
@@ -39,7 +44,9 @@ type chart struct {
 	labels      int
 	columns     int
 	first, last time.Duration // of everything, in sight or not
+	lobby       time.Duration // how much is left out before first
 	lanes       []lane
+	seats       []seat
 	peak        int64 // the most messages in one column of one lane
 }
 
@@ -65,13 +72,19 @@ func (c *chart) fitted() time.Duration {
 	return max((c.last-c.first)/time.Duration(c.columns)+time.Microsecond, finest)
 }
 
-// playerAt is whose lane has the weightiest event that starts at a moment.
+// playerAt is whose lane has the weightiest event that starts at a moment, or else
+// a stall that covers it.
 func (c *chart) playerAt(session int, at time.Duration) int {
 	player, heaviest := dissector.NoPlayer, 0
 	for _, l := range c.lanes {
+		if l.session.ID != session || l.common {
+			continue
+		}
 		for _, mark := range l.Marks {
-			if l.session.ID == session && mark.Start == at && mark.Kind != describe.Waiting && weight(mark) > heaviest {
+			if mark.Start == at && mark.Kind != describe.Waiting && weight(mark) > heaviest {
 				player, heaviest = l.Player, weight(mark)
+			} else if heaviest == 0 && mark.Kind == describe.Stall && mark.Start <= at && at <= mark.End {
+				player = l.Player
 			}
 		}
 	}
@@ -101,16 +114,20 @@ func (o order) build(ctx context.Context) *chart {
 		c.labels = max(c.labels, labelWidth(s))
 	}
 	slices.Sort(scope.Sessions)
-	c.labels = min(c.labels+2, o.columns/3)
+	pulses := o.state.Pulses(o.anchor)
+	c.labels = min(max(c.labels+2, o.seatLabels(pulses), len("   traffic ")), o.columns/3)
 	c.columns = o.columns - c.labels
 	if !c.measure(scope, sessions) {
 		return c
 	}
+	c.skipLobby(pulses)
+	c.placeWindow()
+	c.addSeats(pulses)
 
 	// The second builder of each pair finds the events that are out of sight.
 	builders := map[int][2]*timeline.Builder{}
 	for _, s := range sessions {
-		builders[s.ID] = [...]*timeline.Builder{timeline.NewWindow(c.start, c.width, c.columns), timeline.NewWindow(c.first, c.last-c.first+1, 1)}
+		builders[s.ID] = [...]*timeline.Builder{timeline.NewWindow(c.start, c.width, c.columns), timeline.NewWindow(c.first-c.lobby, c.last-c.first+c.lobby+1, 1)}
 	}
 	game := games.Of(sessions[0].Protocol)
 	reader := o.state.Reader()
@@ -175,7 +192,7 @@ func (c *chart) addLanes(s *report.Session, inSight, whole *timeline.Timeline) {
 	}
 }
 
-// measure finds the extent and places the window, unless nothing has a time.
+// measure finds the extent, unless nothing has a time.
 func (c *chart) measure(scope index.Scope, sessions []*report.Session) (timed bool) {
 	c.first, c.last, timed = c.order.state.Times(scope)
 	// Handshakes, closes and what they show lie outside the messages.
@@ -205,6 +222,22 @@ func (c *chart) measure(scope index.Scope, sessions []*report.Session) (timed bo
 	}
 	// A span that overflows comes from a broken clock, and cannot be drawn.
 	c.last = c.first + time.Duration(min(uint64(c.last-c.first), 1<<58))
+	return timed
+}
+
+// skipLobby starts the chart just before play, if the lobby would squeeze it.
+func (c *chart) skipLobby(pulses []*report.Pulse) {
+	if len(pulses) == 0 || c.order.lobby {
+		return
+	}
+	begins := describe.Duration(pulses[0].Time)
+	if play := c.last - begins; play > 0 && begins-c.first > max(play/2, shortLobby) {
+		c.lobby = begins - play/leadIn - c.first
+		c.first += c.lobby
+	}
+}
+
+func (c *chart) placeWindow() {
 	switch span := c.width * time.Duration(c.columns-1); {
 	case c.width == 0 || c.width >= c.fitted():
 		c.window = window{c.first, c.fitted()}
@@ -214,5 +247,4 @@ func (c *chart) measure(scope index.Scope, sessions []*report.Session) (timed bo
 	default:
 		c.start = clamp(c.start, c.first-c.width+1, c.last-span)
 	}
-	return timed
 }

@@ -2,7 +2,6 @@ package viewer
 
 import (
 	"fmt"
-	"math"
 	"time"
 
 	"playtap/cmd/playtap/internal/games"
@@ -13,7 +12,7 @@ import (
 
 const (
 	axisRows    = 2
-	maxLaneRows = 8
+	maxLaneRows = 1 + 2*measuresAtOnce
 	tickSpacing = 9 // columns, at least
 )
 
@@ -36,12 +35,16 @@ func (p *timelinePage) draw(a area) {
 	if traits.Roster != nil && len(c.lanes) > 1 {
 		title = traits.ServerTitle(s.Server) + ": " + prose.Count(len(c.lanes), "client")
 	}
-	a.put(1, 0, p.bold, title)
-	legend := p.legend(traits.Marks, a.width)
-	readoutRows := clamp(a.height/6, 3, 8)
+	if c.lobby > 0 {
+		a.columns(0, a.putRight(a.width-1, 0, p.faint, " 0 adds "+prose.Duration(c.lobby)+" of lobby")).put(1, 0, p.bold, title)
+	} else {
+		a.put(1, 0, p.bold, title)
+	}
+	legend := p.legend(c, traits.Marks, a.width)
+	readoutRows := clamp(a.height/6, 3, 6) + min(len(c.seats), a.height/20, 1)
 	plot := a.rows(1, a.height-1-readoutRows-len(legend))
 	p.drawAxis(plot.columns(c.labels, c.columns), c)
-	p.drawLanes(plot.below(axisRows), c)
+	p.drawLanes(plot.below(axisRows+p.drawSeats(plot.below(axisRows), c)), c)
 	a.below(plot.height + 1).putLines(legend)
 	p.drawReadout(a.below(a.height-readoutRows), c)
 }
@@ -88,9 +91,10 @@ func (p *timelinePage) drawLanes(a area, c *chart) {
 	for i, y := p.lanes.top, 0; i < p.lanes.top+p.lanes.shown; i++ {
 		l, whole := &c.lanes[i], a.rows(y, height(i))
 		plot := whole.columns(c.labels, c.columns)
-		p.drawLane(plot, c, l)
-		label := whole.rows(max(whole.height-2, 0), 1).columns(0, c.labels-1)
-		if label.put(1, 0, p.plain, l.Label); i == p.lanes.cursor {
+		p.drawMeasures(whole.below(1), c, l)
+		p.drawEvents(plot, c, l)
+		label := whole.rows(0, 1).columns(0, c.labels-1)
+		if label.put(1, 0, p.bold, l.Label); i == p.lanes.cursor {
 			p.highlight(label, true)
 		}
 		p.drawCursor(plot, cursor)
@@ -125,21 +129,6 @@ func (p *timelinePage) drawCursor(a area, x int) {
 	}
 }
 
-// drawTraffic draws bars over all rows of a. Heights go by the square root, so that
-// a burst does not flatten the rest.
-func (p *timelinePage) drawTraffic(a area, c *chart, l *lane) {
-	eighths := [...]string{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"}
-	for x, bucket := range l.Buckets {
-		if bucket.Messages == 0 {
-			continue
-		}
-		level := max(int(math.Sqrt(float64(bucket.Messages)/float64(c.peak))*float64(8*a.height-2)), 1)
-		for y := a.height - 1; level > 0; y, level = y-1, level-8 {
-			a.put(x, y, p.blue, eighths[min(level, 8)-1])
-		}
-	}
-}
-
 // drawReadout says what is at the cursor.
 func (p *timelinePage) drawReadout(a area, c *chart) {
 	l, column, marks := p.atCursor(c)
@@ -165,6 +154,10 @@ func (p *timelinePage) drawReadout(a area, c *chart) {
 	x := a.put(1, 0, p.bold, fmt.Sprintf(" %s at %.*f s ", l.Label, decimals, p.at.Seconds()))
 	a.put(x, 0, p.plain, " "+joined(prose.Count(bucket.Messages, "message"), counted(bucket.Missing, "missing round"),
 		counted(bucket.Requests, "request"), frame, transferred)+" ")
+	if measures := p.measuresAt(c, l, column); measures != "" {
+		a.put(3, 1, p.plain, measures)
+		a = a.below(1)
+	}
 	p.drawMarkTexts(a.below(1), marks)
 }
 

@@ -61,10 +61,12 @@ func (t *theme) look(mark describe.Mark) (glyph string, style tcell.Style, label
 	return severityGlyph(mark.Finding.Severity), t.severity(mark.Finding.Severity), string(mark.Finding.Code)
 }
 
-// drawLane puts events in the last row, and traffic above them or else behind them.
-func (p *timelinePage) drawLane(a area, c *chart, l *lane) {
-	p.drawTraffic(a.rows(0, max(a.height-1, 1)), c, l)
-	row, taken := a.below(a.height-1), make([]bool, c.columns)
+// drawEvents fills a lane's first row. If it has no other, the bars go behind the events.
+func (p *timelinePage) drawEvents(a area, c *chart, l *lane) {
+	row, taken := a.rows(0, 1), make([]bool, c.columns)
+	if a.height == 1 {
+		p.drawMeasure(row, c, l, p.measures(c)[0])
+	}
 	for x, bucket := range l.Buckets {
 		if taken[x] = bucket.Requests > 0 || bucket.Missing > 0 || a.height == 1 && bucket.Messages > 0; bucket.Requests > 0 {
 			row.put(x, 0, p.amber, requestGlyph)
@@ -180,8 +182,8 @@ func (t *theme) legendOf(kind describe.Kind) []run {
 	return nil
 }
 
-func (p *timelinePage) legend(kinds []describe.Kind, width int) (lines [][]run) {
-	entries := []run{{text: "▄ traffic", style: p.blue}}
+func (p *timelinePage) legend(c *chart, kinds []describe.Kind, width int) (lines [][]run) {
+	entries := []run{{text: "▄ " + p.barsLegend(c), style: p.blue}}
 	for _, kind := range kinds {
 		entries = append(entries, p.legendOf(kind)...)
 	}
