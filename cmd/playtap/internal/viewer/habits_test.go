@@ -106,7 +106,7 @@ func TestLiveFollowsPausesAndForgets(t *testing.T) {
 	live.filter(`finding == lockstep.stall`).shows(`No message matches`)
 	live.upTo(stall3, 700).highlights(`569 `).keys("c 3").shows(`stall 1.5 s`, `tail`)
 	live.upTo(stall3, 1213).shows(`at 8.\d+ s`).keys("2 g").shows(`\d+ forgotten`).lacks(`LOGIN`)
-	live.keys("1 g").shows(`So far: Hob's uplink`)
+	live.keys("1 g").shows(`Hob's uplink`, `So far: 1 warning`)
 	for !strings.Contains(live.cells(func(s tcell.Style) bool { return s == live.chosen }), "bandwidth") {
 		live.keys("j")
 	}

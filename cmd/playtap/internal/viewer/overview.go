@@ -105,6 +105,9 @@ func (p *overviewPage) drawCaptures(a area) int {
 	if table.Note != "" {
 		note = wrap(table.Note, a.width-3)
 	}
+	if 1+len(lines)+len(note) > a.height/2 {
+		note = nil // the files come first
+	}
 	room := a.height/2 - 1 - len(note)
 	if room < 3 { // the headings, a file, and word of the rest
 		return 0

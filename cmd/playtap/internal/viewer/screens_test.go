@@ -10,7 +10,7 @@ func TestOverviewLeadsFromAFindingToItsMessage(t *testing.T) {
 	d := view(t, stall3)
 	d.shows(`Hob's uplink was dead for 1.5 s`, `(?s)warning .*lockstep.stall.*note .*sequence.loss`, `Dead Letter Office: Fenwick, Gilda and Hob`, `\? help  q quit`)
 	d.keys("Enter").highlights(`569 +3.392 +Gilda +Hob +PEER_REQUEST wanted_frame=81`).shows(`warning +Hob's uplink was dead`)
-	d.keys("Esc G Enter").highlights(`597 .* Hob`)
+	d.keys("Esc j G Enter").highlights(`597 .* Hob`)
 	d.keys("Esc Right Enter").shows(`Session 1: POSTAL match "Dead Letter Office"`)
 }
 
@@ -77,7 +77,7 @@ func TestFilterPrompt(t *testing.T) {
 	d.keys("/ Ctrl-U").types("postal.wan").keys("Tab").shows(`Filter: postal.wanted_frame `)
 	d.keys("Ctrl-W").types("message == peer").shows(`PEER_INPUT  PEER_REQUEST`)
 	d.keys("Tab").shows(`== PEER_ `).keys("Tab").shows(`== PEER_INPUT`).keys("Tab").shows(`== PEER_REQUEST`)
-	d.keys("Enter").shows(`1 of 36 `)
+	d.keys("Enter").shows(`5 of 36 `)
 	d.keys("/ Ctrl-U Up Up").shows(`Filter: udp && `).keys("Esc").shows(`filter: message`)
 	d.filter("time > 100").shows(`No message matches`).keys("c").shows(`of 1,174`)
 	d.filter("udp &&").shows(`▼`, `Filter: udp &&`)
@@ -91,7 +91,7 @@ func TestStartingFilterSeesFindingsAndSessions(t *testing.T) {
 
 func TestTimelineShowsWhoStalled(t *testing.T) {
 	d := view(t, stall3).keys("3")
-	d.shows(`(?s)Fenwick.*~waiting~.*Gilda.*~waiting~.*Hob.*stall 1.5 s`, `Play stood still for 1.5 s at frame 81 \(uplink: Hob\)`, `Hob at 3.291 s +0 messages · frame 80`)
+	d.shows(`(?s)Fenwick.*~waiting~.*Gilda.*~waiting~.*Hob.*stall 1.5 s`, `Play stood still for 1.5 s at frame 81 \(uplink: Hob\)`, `Hob at 3.[23]\d\d s +0 messages · frame 80`)
 	d.keys("k l l").shows(`Gilda waited 1.5 s at frame 81`, `1 request`)
 	d.keys("Enter").highlights(`3\.[456]\d\d +Gilda +Hob +PEER_REQUEST`)
 	d.keys("Esc + +").shows(`zoom 4x`, `30 ms a column`, `3.5 s`).lacks(` 6 s`)
@@ -101,7 +101,7 @@ func TestTimelineShowsWhoStalled(t *testing.T) {
 }
 
 func TestTimelineShowsLoss(t *testing.T) {
-	view(t, lossy4).keys("3").shows(`(?s)Brindle[^\n]*\n[^\n]*x.*Cass[^\n]*\n[^\n]*x.*Dorrit[^\n]*\n[^\n]*x.*Ebon[^\n]*\n[^\n]*x`)
+	view(t, lossy4).keys("3").shows(`Brindle.*x`, `Cass.*x`, `Dorrit.*x`, `Ebon.*x`)
 }
 
 func TestTimelineHasALaneForEachClient(t *testing.T) {

@@ -20,14 +20,14 @@ const (
 	awaitedGlyph    = "═"
 )
 
-// drawSeats draws the pace of play and who was waited for: at every seat if the lanes
-// keep two rows each, or else at the one in sight. It returns the rows taken.
+// drawSeats draws the pace of play and who was waited for: at every seat if all lanes
+// still fit, or else at the one in sight. It returns the rows taken.
 func (p *timelinePage) drawSeats(a area, c *chart) (y int) {
 	inSight := p.seatInSight(c)
 	if inSight == nil {
 		return 0
 	}
-	all := 2*len(c.seats)+2*len(c.lanes)-1 <= a.height
+	all := 2*len(c.seats)+len(c.lanes) <= a.height
 	paceRows := clamp((a.height-3*len(c.lanes))/(4*len(c.seats)), 1, maxPaceRows)
 	for i := range c.seats {
 		s := &c.seats[i]
