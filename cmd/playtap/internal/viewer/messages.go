@@ -3,6 +3,7 @@ package viewer
 import (
 	"fmt"
 
+	"playtap/cmd/playtap/internal/games"
 	"playtap/cmd/playtap/internal/index"
 	"playtap/dissector"
 	"playtap/internal/prose"
@@ -147,12 +148,12 @@ func (p *messagesPage) press(k key) bool {
 		}
 	case (k == "f" || k == "t") && p.state.Session(m.Session) == nil && p.selection.session == 0:
 		p.tell("This message belongs to no known session.")
-	case k == "t" && !m.At.Untimed:
+	case k == "t" && !m.At.Untimed && p.state.Session(m.Session) != nil:
 		player := m.From
 		if player == dissector.NoPlayer {
 			player = m.To
 		}
-		p.timeline.reveal(m.Session, new(m.At.Time.Seconds()), player)
+		p.timeline.reveal(m.Session, new(m.At.Time.Seconds()), personOf(games.Describe(p.state.Session(m.Session)), player, m.At.Packet))
 	default:
 		// The keys of all screens act on this message's session, and keep it selected.
 		if m.Session != 0 && k != escape {

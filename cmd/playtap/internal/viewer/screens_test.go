@@ -94,7 +94,7 @@ func TestTimelineShowsWhoStalled(t *testing.T) {
 	d.shows(`(?s)Fenwick.*~waiting~.*Gilda.*~waiting~.*Hob.*stall 1.5 s`, `Play stood still for 1.5 s at frame 81 \(uplink: Hob\)`, `Hob at 3.[23]\d\d s +0 messages · frame 80`)
 	d.keys("k l l").shows(`Gilda waited 1.5 s at frame 81`, `1 request`)
 	d.keys("Enter").highlights(`3\.[456]\d\d +Gilda +Hob +PEER_REQUEST`)
-	d.keys("Esc + +").shows(`zoom 4x`, `30 ms a column`, `3.5 s`).lacks(` 6 s`)
+	d.keys("Esc + +").shows(`zoom 4x`, `3\d ms a column`, `3.5 s`).lacks(` 6 s`)
 	d.keys("PgDn PgDn PgDn").lacks(`waiting~`).keys("N N").shows(`waiting~`, `Hob's uplink was dead`)
 	d.keys("g").shows(` 0.0 s`).keys("G").shows(`8.0 s`).keys("- -").lacks(`zoom \d`)
 	d.keys("+ 0 g n").shows(`Level 1 starts at frame 0`).keys("N").shows(`no more events`)

@@ -14,9 +14,6 @@ import (
 	"playtap/internal/prose"
 )
 
-// eventLane, in place of a player, asks for the lane of the event at the cursor.
-const eventLane = dissector.NoPlayer - 1
-
 // timelinePage shows a session's players, or a server's clients, over time.
 type timelinePage struct {
 	*viewer
@@ -28,7 +25,7 @@ type timelinePage struct {
 	window  window
 	tail    bool
 	at      time.Duration // the cursor
-	player  int           // with the session in hand, the cursor's lane
+	who     person        // with the session in hand, the cursor's lane
 	placed  bool          // the cursor has been put somewhere for this anchor
 	lanes   list
 	lobby   bool // a long lobby is in sight too
@@ -37,7 +34,7 @@ type timelinePage struct {
 }
 
 // reveal turns to a moment of a session, on a player's lane.
-func (p *timelinePage) reveal(session int, at *report.Seconds, player int) {
+func (p *timelinePage) reveal(session int, at *report.Seconds, who person) {
 	if p.state.Session(session) == nil {
 		return
 	}
@@ -48,7 +45,7 @@ func (p *timelinePage) reveal(session int, at *report.Seconds, player int) {
 	p.anchor = session
 	p.window = window{}
 	p.at = describe.Duration(*at)
-	p.player = player
+	p.who = who
 	pulses := p.state.Pulses(session)
 	p.lobby = len(pulses) > 0 && *at < pulses[0].Time
 	p.ordered = order{} // even the same chart has to be adopted anew
@@ -85,7 +82,7 @@ func (p *timelinePage) refresh(s *report.Session, columns int) {
 // place puts the cursor on the worst thing in a session.
 func (p *timelinePage) place(s *report.Session) {
 	p.at = 0
-	p.player = eventLane
+	p.who = eventLane
 	p.placed = true
 	p.tail = p.live()
 	worst := report.Severity(0)
@@ -109,8 +106,8 @@ func (p *timelinePage) adopt(c *chart) {
 	if p.tail {
 		p.at = c.last
 	}
-	if p.player == eventLane {
-		p.player = c.playerAt(c.order.anchor, p.at)
+	if p.who == eventLane {
+		p.who = c.personAt(c.order.anchor, p.at)
 	}
 	p.at = clamp(p.at, c.start, c.timeAt(c.columns)-1)
 }
@@ -126,7 +123,7 @@ func (p *timelinePage) ready() *chart {
 // laneIndex is the cursor's lane.
 func (p *timelinePage) laneIndex(c *chart) int {
 	id := p.inHand().ID
-	at := slices.IndexFunc(c.lanes, func(l lane) bool { return l.session.ID == id && l.Player == p.player })
+	at := slices.IndexFunc(c.lanes, func(l lane) bool { return l.session.ID == id && l.person() == p.who })
 	if at < 0 {
 		at = slices.IndexFunc(c.lanes, func(l lane) bool { return l.session.ID == id })
 	}
@@ -135,7 +132,7 @@ func (p *timelinePage) laneIndex(c *chart) int {
 
 func (p *timelinePage) pickLane(c *chart, at int) {
 	l := c.lanes[clamp(at, 0, len(c.lanes)-1)]
-	p.session, p.player = l.session.ID, l.Player
+	p.session, p.who = l.session.ID, l.person()
 }
 
 // view is the window that the keys so far have asked for.

@@ -72,25 +72,6 @@ func (c *chart) fitted() time.Duration {
 	return max((c.last-c.first)/time.Duration(c.columns)+time.Microsecond, finest)
 }
 
-// playerAt is whose lane has the weightiest event that starts at a moment, or else
-// a stall that covers it.
-func (c *chart) playerAt(session int, at time.Duration) int {
-	player, heaviest := dissector.NoPlayer, 0
-	for _, l := range c.lanes {
-		if l.session.ID != session || l.common {
-			continue
-		}
-		for _, mark := range l.Marks {
-			if mark.Start == at && mark.Kind != describe.Waiting && weight(mark) > heaviest {
-				player, heaviest = l.Player, weight(mark)
-			} else if heaviest == 0 && mark.Kind == describe.Stall && mark.Start <= at && at <= mark.End {
-				player = l.Player
-			}
-		}
-	}
-	return player
-}
-
 // sessions lists those that share the chart.
 func (o order) sessions() []*report.Session {
 	anchor := o.state.Session(o.anchor)
@@ -180,7 +161,7 @@ func (c *chart) addLanes(s *report.Session, inSight, whole *timeline.Timeline) {
 		for _, bucket := range l.Buckets {
 			c.peak = max(c.peak, bucket.Messages)
 		}
-		at := slices.IndexFunc(wholeLanes, func(other timeline.Lane) bool { return other.Player == l.Player })
+		at := slices.IndexFunc(wholeLanes, func(other timeline.Lane) bool { return other.Player == l.Player && other.Label == l.Label })
 		if at >= 0 {
 			for _, mark := range wholeLanes[at].Marks {
 				if mark.Kind != describe.Waiting {

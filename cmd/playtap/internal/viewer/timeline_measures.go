@@ -40,8 +40,8 @@ const (
 func percent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
 
 // at is a player's value in one column.
-func (m measure) at(s *seat, player, column int) (value float64, known bool) {
-	if moment := s.moments[column].players[player]; moment != nil {
+func (m measure) at(s *seat, who person, column int) (value float64, known bool) {
+	if moment := s.moments[column].players[who]; moment != nil {
 		return m.of(moment).value()
 	}
 	return 0, false
@@ -87,7 +87,7 @@ func (p *timelinePage) drawMeasure(a area, c *chart, l *lane, m measure) {
 	s := p.seatInSight(c)
 	top := m.top(s)
 	for x := range s.moments {
-		if value, known := m.at(s, l.Player, x); known && value > 0 {
+		if value, known := m.at(s, l.person(), x); known && value > 0 {
 			drawBar(a, x, value/top, p.blue)
 		}
 	}
@@ -125,7 +125,7 @@ func (p *timelinePage) measuresAt(c *chart, l *lane, column int) string {
 		if m.of == nil {
 			continue
 		}
-		if value, known := m.at(s, l.Player, column); known {
+		if value, known := m.at(s, l.person(), column); known {
 			parts = append(parts, m.name+" "+m.format(value))
 		}
 	}

@@ -3,8 +3,6 @@ package viewer
 import (
 	"fmt"
 	"slices"
-
-	"playtap/cmd/playtap/internal/games"
 )
 
 const (
@@ -73,25 +71,25 @@ func (p *timelinePage) drawPace(a area, s *seat) {
 }
 
 // mostAwaited is nobody if play ran freely.
-func (m *moment) mostAwaited() (ids []int) {
+func (m *moment) mostAwaited() (labels []string) {
 	most := 0.0
 	for _, player := range m.players {
 		share, _ := player.awaited.value()
 		most = max(most, share)
 	}
-	for id, player := range m.players {
+	for who, player := range m.players {
 		if share, _ := player.awaited.value(); share >= max(notablyAwaited, most*nearlyAsAwaited) {
-			ids = append(ids, id)
+			labels = append(labels, who.label)
 		}
 	}
-	slices.Sort(ids)
-	return ids
+	slices.Sort(labels)
+	return labels
 }
 
 // drawAwaited draws a line for each stretch in which the same players were awaited,
 // and names them in it or beside it.
 func (p *timelinePage) drawAwaited(row area, c *chart, s *seat) {
-	awaited, taken := make([][]int, c.columns), make([]bool, c.columns)
+	awaited, taken := make([][]string, c.columns), make([]bool, c.columns)
 	for x := range s.moments {
 		if awaited[x] = s.moments[x].mostAwaited(); awaited[x] != nil {
 			taken[x] = true
@@ -107,7 +105,7 @@ func (p *timelinePage) drawAwaited(row area, c *chart, s *seat) {
 		}
 		name := fmt.Sprint(len(awaited[from]), " players")
 		if len(awaited[from]) == 1 {
-			name = games.Describe(c.lanes[0].session).Label(awaited[from][0])
+			name = awaited[from][0]
 		}
 		if spare := to - from - widthOf(name); spare >= 1 {
 			row.put(from+spare/2, 0, p.amber.Bold(true), name)

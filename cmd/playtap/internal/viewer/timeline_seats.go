@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"playtap/cmd/playtap/internal/games"
 	"playtap/cmd/playtap/internal/games/describe"
 	"playtap/dissector/report"
 )
@@ -17,7 +18,7 @@ type seat struct {
 // moment sums up the pulses in one column. Without any, there was no play.
 type moment struct {
 	pace    mean
-	players map[int]*playerMoment
+	players map[person]*playerMoment
 }
 
 type playerMoment struct{ awaited, roundTripMS, pace, loss mean }
@@ -34,17 +35,18 @@ func (m *mean) add(value *float64, seconds float64) {
 
 func (m mean) value() (value float64, known bool) { return m.sum / cmp.Or(m.seconds, 1), m.seconds > 0 }
 
-func (m *moment) add(pulse *report.Pulse, seconds float64) {
+func (m *moment) add(d describe.Session, pulse *report.Pulse, seconds float64) {
 	m.pace.add(&pulse.FrameRate, seconds)
 	if m.players == nil {
-		m.players = map[int]*playerMoment{}
+		m.players = map[person]*playerMoment{}
 	}
 	for i := range pulse.Players {
 		from := &pulse.Players[i]
-		to := m.players[from.ID]
+		who := personOf(d, from.ID, pulse.Packet)
+		to := m.players[who]
 		if to == nil {
 			to = new(playerMoment)
-			m.players[from.ID] = to
+			m.players[who] = to
 		}
 		to.awaited.add(&from.Awaited, seconds)
 		to.roundTripMS.add(from.RTTMS, seconds)
@@ -55,6 +57,7 @@ func (m *moment) add(pulse *report.Pulse, seconds float64) {
 
 // addSeats spreads the pulses over the columns, with a seat for each capture that has any.
 func (c *chart) addSeats(pulses []*report.Pulse) {
+	d := games.Describe(c.order.state.Session(c.order.anchor))
 	c.seats = make([]seat, max(len(c.order.state.Captures), 1))
 	for _, pulse := range pulses {
 		s := &c.seats[0]
@@ -68,7 +71,7 @@ func (c *chart) addSeats(pulses []*report.Pulse) {
 		start, end := describe.Duration(pulse.Time), describe.Duration(pulse.Time+pulse.Length)
 		for x := max(c.columnOf(start), 0); x <= min(c.columnOf(end), c.columns-1); x++ {
 			if overlap := min(end, c.timeAt(x+1)) - max(start, c.timeAt(x)); overlap > 0 {
-				s.moments[x].add(pulse, overlap.Seconds())
+				s.moments[x].add(d, pulse, overlap.Seconds())
 			}
 		}
 	}
