@@ -25,6 +25,7 @@ type Options struct {
 	OnPacket func(session int, packet int64)
 	// OnFinding hears of a finding as it arises; session is 0 if it is about the
 	// capture. It is provisional: later packets can refine or disprove it.
+	// Trouble that lasts comes again when more is known, and when it is over.
 	OnFinding func(session int, finding report.Finding)
 	// OnPulse gets about each second of a match's play, stalls included. The pulse
 	// is valid only during the call.

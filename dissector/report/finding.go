@@ -47,7 +47,22 @@ type Finding struct {
 	// Sender is the one among them whose datagrams a sequence.loss counts.
 	Sender *int   `json:"sender,omitempty"`
 	Advice string `json:"advice,omitempty"`
+
+	// Only a listener gets the rest, for stalls, slow play and loss. Cause and Certain
+	// are as in [Blame].
+	State   State `json:"state,omitempty"`
+	Cause   Cause `json:"cause,omitempty"`
+	Certain bool  `json:"certain,omitempty"`
 }
+
+// State says whether the trouble that a listener hears of still lasts.
+type State string
+
+// The states.
+const (
+	Ongoing State = "ongoing"
+	Over    State = "over"
+)
 
 // Code names a kind of finding. Codes are stable.
 type Code string

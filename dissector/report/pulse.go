@@ -1,5 +1,7 @@
 package report
 
+import "slices"
+
 // Pulse is about one second of a match's play, stalls included.
 type Pulse struct {
 	// Time is the start of the interval that it covers.
@@ -30,4 +32,28 @@ type PlayerPulse struct {
 	// Awaited is the share of the interval for which another player was ready to run
 	// a frame and lacked this one's input. It is a measure, and no blame.
 	Awaited float64 `json:"awaited"`
+	// Cause is set while the player is a suspect of trouble that goes on. It and
+	// Certain are as in [Blame], but provisional.
+	Cause   Cause `json:"cause,omitempty"`
+	Certain bool  `json:"certain,omitempty"`
+	// LostMS is the play time so far that is certainly this player's fault alone.
+	LostMS int `json:"lost_ms"`
+}
+
+// Clone returns a copy that shares nothing with p, for keeping a pulse that was lent.
+func (p *Pulse) Clone() *Pulse {
+	kept := *p
+	kept.Capture, kept.Players = clone(p.Capture), slices.Clone(p.Players)
+	for i := range kept.Players {
+		player := &kept.Players[i]
+		player.FrameRate, player.RTTMS, player.Loss = clone(player.FrameRate), clone(player.RTTMS), clone(player.Loss)
+	}
+	return &kept
+}
+
+func clone[T any](value *T) *T {
+	if value == nil {
+		return nil
+	}
+	return new(*value)
 }

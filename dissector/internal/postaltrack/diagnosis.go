@@ -18,7 +18,7 @@ type lobbyFacts struct{ *Match }
 
 func (f lobbyFacts) Label(id int) string { return f.label(id) }
 
-func (f lobbyFacts) Judged(charge blame.Charge) { f.Announce(charge.Finding()) }
+func (f lobbyFacts) Tell(finding report.Finding) { f.Announce(finding) }
 
 func (f lobbyFacts) Seat(id int) blame.Seat {
 	seat := blame.Seat{IP: f.roster.addresses[id], Port: f.peerPort(id), Host: id == f.roster.host}
@@ -47,7 +47,10 @@ func (m *Match) announceStall() {
 	}
 	wait := m.plays[0].watch.TakeDue()
 	text := fmt.Sprintf("Play stands still: %s is waiting for input for frame %d", m.label(wait.Asker), wait.Frame)
-	m.Announce(m.Session.New(report.LockstepStall, wait.Request, text))
+	finding := m.Session.New(report.LockstepStall, wait.Request, text)
+	finding.State = report.Ongoing
+	m.panel.Waits(wait.Request)
+	m.Announce(finding)
 }
 
 // reportBlame fills in the diagnosis, and returns the findings in it.

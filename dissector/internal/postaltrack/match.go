@@ -185,9 +185,7 @@ func (m *Match) endDeadline() time.Duration {
 
 // Finish closes what is still open, when no more packets will come.
 func (m *Match) Finish() {
-	if m.beat != nil {
-		m.beat.over = true
-	}
+	m.stopBeat()
 	for _, p := range m.plays {
 		p.finish()
 	}

@@ -1,8 +1,6 @@
 package postaltrack
 
 import (
-	"time"
-
 	"playtap/capture"
 	"playtap/dissector/internal/postaltrack/blame"
 	"playtap/dissector/internal/track"
@@ -10,20 +8,11 @@ import (
 	"playtap/dissector/report"
 )
 
-const (
-	// beatLength is how often listeners hear of the play.
-	beatLength = time.Second
-	// pulseSilence without a datagram ends the pulses, since a match whose control
-	// connections are not captured ends with no other sign.
-	pulseSilence = 5 * time.Second
-)
+// pulseLength is two beats, each of which comes a little late.
+const pulseLength = 2 * beatLength
 
-// beat tells listeners of the play while it lasts. It has a timer of its own and only
-// reads the match, so that listening changes no report.
-type beat struct {
-	timer track.Timer
-	over  bool
-	// What is lent to the listener.
+// lentPulse is a pulse with all that it points to, so that none is allocated.
+type lentPulse struct {
 	pulse   report.Pulse
 	capture int
 	figures [postal.MaxPlayers]struct{ frameRate, rttMS, loss float64 }
@@ -41,60 +30,34 @@ type reading struct {
 // traffic counts a sender's datagrams on the links that the capture shows.
 type traffic struct{ arrived, lost int }
 
+// since has a negative loss if a datagram that was missing has come late.
 func (t traffic) since(before traffic) traffic {
-	// A datagram that was only late takes back a loss.
-	return traffic{t.arrived - before.arrived, max(t.lost-before.lost, 0)}
+	return traffic{t.arrived - before.arrived, t.lost - before.lost}
 }
 
-func (t traffic) lossShare() float64 { return float64(t.lost) / float64(t.arrived+t.lost) }
-
-// startBeat is called whenever play starts or goes on.
-func (m *Match) startBeat() {
-	if m.onPulse == nil {
-		return
+func (t traffic) lossShare() float64 {
+	if t.lost <= 0 {
+		return 0
 	}
-	if m.beat == nil {
-		m.beat = &beat{timer: track.Timer{Fire: m.takeBeat}}
-	}
-	for _, p := range m.plays {
-		p.reading = nil
-	}
-	// The first reading is taken at once, to start the first interval.
-	m.Env.Wake(&m.beat.timer, m.Env.Now.Clock)
-}
-
-func (m *Match) takeBeat(event track.Event) {
-	if m.beat.over || m.phase == aborted {
-		return
-	}
-	for _, p := range m.plays {
-		m.takePulse(p, event.Now)
-	}
-	m.Env.Wake(&m.beat.timer, event.Now.Clock+beatLength)
+	return float64(t.lost) / float64(t.arrived+t.lost)
 }
 
 func (m *Match) takePulse(p *play, now capture.Moment) {
 	ended := m.host.Merged() && !m.host.Running(p.vantage)
-	if ended || !p.watch.Playing() || m.variants != 0 {
+	if ended || !p.watch.Playing() {
 		p.reading = nil
+		return
+	}
+	if p.reading != nil && now.Clock-p.reading.at.Clock < pulseLength {
 		return
 	}
 	next := p.read(m, now)
 	if p.reading == nil {
 		p.reading = new(reading)
-	} else if p.reading.epoch == next.epoch && p.hasFrame && now.Clock-p.lastHeard() < pulseSilence {
+	} else if p.reading.epoch == next.epoch && p.hasFrame && now.Clock-p.lastHeard() < longSilence {
 		m.onPulse(m.ID, m.pulseBetween(p, p.reading, &next))
 	}
 	*p.reading = next
-}
-
-func (p *play) lastHeard() (heard time.Duration) {
-	for _, s := range p.senders {
-		if s != nil {
-			heard = max(heard, s.heard)
-		}
-	}
-	return heard
 }
 
 func (p *play) read(m *Match, now capture.Moment) reading {
@@ -120,7 +83,7 @@ func (s *sender) traffic(m *Match) traffic {
 }
 
 func (m *Match) pulseBetween(p *play, from, until *reading) *report.Pulse {
-	b := m.beat
+	b := &m.beat.lent
 	length := (until.at.Clock - from.at.Clock).Seconds()
 	b.pulse = report.Pulse{
 		Time: track.Seconds(from.at.Time), Length: length, Packet: m.Last.Packet,
@@ -132,7 +95,11 @@ func (m *Match) pulseBetween(p *play, from, until *reading) *report.Pulse {
 	}
 	for id := range p.watch.Players.All() {
 		before, gauge, figures := from.gauges[id], until.gauges[id], &b.figures[id]
-		player := report.PlayerPulse{ID: id, Name: m.label(id)}
+		standing := m.panel.Standing(id)
+		player := report.PlayerPulse{
+			ID: id, Name: m.label(id),
+			Cause: standing.Cause, Certain: standing.Certain, LostMS: int(standing.Lost.Milliseconds()),
+		}
 		if gauge.Heard {
 			figures.frameRate = float64(gauge.Frames-before.Frames) / length
 			player.FrameRate = &figures.frameRate

@@ -5,7 +5,7 @@
 // (hold.go), round trips (trips.go) and the pace (pace.go). evidence.go turns that
 // into plain facts. The judging is in causes.go, for play that stands still, and
 // in slowness.go, for play that crawls. weigh.go makes one verdict of the causes that
-// are left, and words.go says it.
+// are left, and words.go says it. bulletin.go tells a listener while it lasts.
 //
 // Of merged captures, each has its own Watch, and a [Panel] makes one diagnosis of
 // theirs. Links of which both ends were captured add exact facts (wires.go, damage.go).

@@ -39,3 +39,8 @@ func (h *hold) goesOn(now time.Duration) bool { return h != nil && now-h.lastAsk
 
 // Playing reports whether frames should be running.
 func (w *Watch) Playing() bool { return w.playing }
+
+// Stalled reports whether play is in a stall, or in the grace after one.
+func (w *Watch) Stalled(now time.Duration) bool {
+	return w.open != nil && now-w.open.exchanges[0].since >= StallLength || w.stalledUntil != 0 && now-w.stalledUntil <= grace
+}

@@ -297,6 +297,9 @@ func (e *evidence) testify() heardStall {
 
 // pendingStalls judges the holds that are not yet judged, as they stand now.
 func (w *Watch) pendingStalls() (stalls []heardStall) {
+	if w.open == nil && w.ending == nil {
+		return nil
+	}
 	holds := []*hold{w.ending}
 	if w.open != nil {
 		open := *w.open

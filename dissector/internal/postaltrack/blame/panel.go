@@ -25,6 +25,8 @@ type Panel struct {
 	stalls []heardStall
 	spells []heardSpell
 	ledger ledger
+
+	bulletin bulletin
 }
 
 // span is a time of the capture's clock.
@@ -73,7 +75,7 @@ func (p *Panel) review() {
 	}
 	for _, c := range charges {
 		p.ledger.add(c)
-		p.match.Judged(c)
+		p.tellOver(c)
 	}
 }
 

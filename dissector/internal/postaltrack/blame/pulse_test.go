@@ -1,7 +1,6 @@
 package blame_test
 
 import (
-	"encoding/json"
 	"math"
 	"testing"
 	"time"
@@ -15,15 +14,7 @@ import (
 func pulsesOf(t *testing.T, m postalsim.Match) (pulses []report.Pulse) {
 	t.Helper()
 	analyze(t, play(t, m).Captures[0], dissector.Options{OnPulse: func(_ int, lent *report.Pulse) {
-		var kept report.Pulse
-		text, err := json.Marshal(lent)
-		if err == nil {
-			err = json.Unmarshal(text, &kept)
-		}
-		if err != nil {
-			t.Fatal(err)
-		}
-		pulses = append(pulses, kept)
+		pulses = append(pulses, *lent.Clone())
 	}})
 	return pulses
 }

@@ -6,6 +6,7 @@ import (
 	"playtap/capture"
 	"playtap/dissector/internal/postaltrack/players"
 	"playtap/dissector/postal"
+	"playtap/dissector/report"
 )
 
 // Datagram is a peer datagram that is no duplicate, with its numbers unwrapped.
@@ -30,8 +31,8 @@ type Match interface {
 	Label(id int) string
 	// Seat describes a player's place on the network.
 	Seat(id int) Seat
-	// Judged hears of each stall and each spell of slow play, once it is judged.
-	Judged(Charge)
+	// Tell hears of each stall and each spell of slow play, while it lasts and at its end.
+	Tell(report.Finding)
 }
 
 // Seat is a player's place on the network.

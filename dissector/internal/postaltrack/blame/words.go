@@ -53,6 +53,9 @@ func (s speaker) names(set players.Set, conjunction string) string {
 	return prose.Join(labels, conjunction)
 }
 
+// Names lists some players as the verdicts do.
+func (p *Panel) Names(set players.Set) string { return speaker{p.match}.names(set, "and") }
+
 // sentence starts a text with a capital if it begins with "player 2". Real names
 // stay as they are.
 func sentence(format string, args ...any) string {
