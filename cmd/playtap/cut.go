@@ -21,6 +21,7 @@ type cutFlags struct {
 	cut.Request
 	findings counts
 	write    string
+	filter   string
 }
 
 func cutCommand() *cobra.Command {
@@ -48,6 +49,7 @@ each. playtap reads that file as the merge it was, with no flag.`,
 	set.StringVarP(&flags.write, "write", "w", "", "write the pcapng `FILE`; - is standard output")
 	set.Var((*counts)(&flags.Sessions), "session", "keep session `N`; may be repeated")
 	set.Var(&flags.findings, "finding", "keep what shows finding `N`")
+	set.StringVarP(&flags.filter, "display-filter", "Y", "", "keep the whole sessions in which a message matches `FILTER`")
 	set.BoolVar(&flags.Redact, "redact", false, "remove addresses, names, chat and leftover memory")
 	return command
 }
@@ -61,10 +63,16 @@ func (f *cutFlags) run(command *cobra.Command, args []string) error {
 		return usageError(command, "name the file to write with -w")
 	case len(f.findings) > 0 && len(f.Sessions) > 0:
 		return usageError(command, "give --session or --finding, not both")
+	case f.filter != "" && len(f.findings)+len(f.Sessions) > 0:
+		return usageError(command, "-Y chooses the sessions, so it goes with neither --session nor --finding")
 	case len(f.findings) > 1:
 		return usageError(command, "a cut shows one finding; --session keeps all those of a session")
 	case len(f.findings) == 1:
 		f.Finding = f.findings[0]
+	}
+	selection, err := compileFilter(f.filter)
+	if err != nil {
+		return err
 	}
 	if err := checkBinaryOutput(command, f.write); err != nil {
 		return err
@@ -72,7 +80,12 @@ func (f *cutFlags) run(command *cobra.Command, args []string) error {
 	if err := checkOutput(f.write, in); err != nil {
 		return err
 	}
-	return f.reread(command.Context(), in, func(ctx context.Context, from input.Capture) error {
+	return f.reread(command.Context(), in, func(ctx context.Context, from input.Capture) (err error) {
+		if f.filter != "" {
+			if f.Sessions, err = matchingSessions(ctx, from, selection); err != nil {
+				return err
+			}
+		}
 		outcome, err := f.cut(ctx, from)
 		if err == nil {
 			f.describe(in, outcome)

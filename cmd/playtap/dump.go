@@ -3,7 +3,9 @@ package main
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -63,8 +65,14 @@ type dumper struct {
 	limit    count
 	// allSignals offers the filter every signal, and not only those that it asks for.
 	allSignals bool
+	// silent leaves it to the caller to warn of the capture.
+	silent bool
 	// What the filter and the format need of the report.
 	needsReport, needsFindings bool
+}
+
+func newDumper(selection *filter.Filter) *dumper {
+	return &dumper{filter: selection, messages: new(text.Messages), needsReport: selection.NeedsReport(), needsFindings: selection.NeedsFindings()}
 }
 
 func (f *dumpFlags) run(command *cobra.Command, args []string) error {
@@ -76,18 +84,19 @@ func (f *dumpFlags) run(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	d := &dumper{filter: selection, limit: f.count, allSignals: f.signals, needsReport: selection.NeedsReport(), needsFindings: selection.NeedsFindings()}
+	d := newDumper(selection)
+	d.limit, d.allSignals = f.count, f.signals
 	if err := f.chooseFormat(command, d); err != nil {
 		return err
 	}
-	if d.needsFindings {
+	if d.needsFindings || selection.NeedsNames() {
 		return f.reread(command.Context(), in, d.dump)
 	}
 	return f.use(command.Context(), in, d.dump)
 }
 
 func (f *dumpFlags) chooseFormat(command *cobra.Command, d *dumper) error {
-	d.messages = &text.Messages{Detail: f.detail}
+	d.messages.Detail = f.detail
 	switch {
 	case f.format == "fields" || len(f.fields) > 0 && !command.Flags().Changed("format"):
 		return f.chooseColumns(command, d)
@@ -137,6 +146,9 @@ func (d *dumper) dump(ctx context.Context, from input.Capture) error {
 			return err
 		}
 		describe = known.describe
+		if hint := d.filter.Hint(slices.Collect(maps.Values(known.sessions))); hint != "" {
+			warn("%s", hint)
+		}
 	}
 	return d.print(ctx, from, describe)
 }
@@ -178,12 +190,13 @@ func (d *dumper) print(ctx context.Context, from input.Capture, describe func(*f
 			}
 			return input.ErrStop
 		},
+		NoWarnings: d.silent,
 		NoProgress: console.IsTerminal(os.Stdout),
 	})
 	if err != nil {
 		return err
 	}
-	if err := flush(); err != nil {
+	if err := flush(); err != nil || d.silent {
 		return err
 	}
 	input.WarnOfCapture(result)

@@ -14,10 +14,10 @@ import (
 	"playtap/dissector/report"
 )
 
-// survey is what only a whole pass can tell about a message: its session's number
+// survey is what only a whole pass can tell about a message: its session's report
 // and its findings. Sessions go by the analyzer's ID, which is the same in each pass.
 type survey struct {
-	numbers    map[int]int
+	sessions   map[int]*report.Session
 	broadcasts map[int64]int                 // the session of each, by packet
 	classes    map[*field.Layout]games.Class // saves asking for each message
 	findings   placement.Table               // nil if they are not wanted
@@ -28,7 +28,7 @@ type survey struct {
 }
 
 func surveyCapture(ctx context.Context, from input.Capture, withFindings, withSignals bool) (*survey, error) {
-	s := &survey{numbers: map[int]int{}, broadcasts: map[int64]int{}, classes: map[*field.Layout]games.Class{}}
+	s := &survey{sessions: map[int]*report.Session{}, broadcasts: map[int64]int{}, classes: map[*field.Layout]games.Class{}}
 	options := dissector.Options{OnMessage: s.addMessage, OnPacket: s.claim}
 	if withSignals {
 		options.OnSignal = s.addMessage
@@ -43,7 +43,7 @@ func surveyCapture(ctx context.Context, from input.Capture, withFindings, withSi
 		return nil, err
 	}
 	for _, session := range result.Sessions {
-		s.numbers[session.ID] = session.Number
+		s.sessions[session.ID] = session
 	}
 	s.place(placement.Capture, result.Findings, s.inCapture.all)
 	return s, nil
@@ -104,7 +104,10 @@ func (s *survey) describe(subject *filter.Subject) {
 	if s.broadcasts[packet] != 0 && s.isBroadcast(subject.Message) {
 		session = s.broadcasts[packet]
 	}
-	subject.Number = s.numbers[session]
+	subject.Number, subject.Report = 0, s.sessions[session]
+	if subject.Report != nil {
+		subject.Number = subject.Report.Number
+	}
 	subject.Findings = s.findings.Append(subject.Findings[:0], session, packet)
 }
 

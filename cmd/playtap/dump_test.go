@@ -96,7 +96,7 @@ func TestDumpAgreesWithTshark(t *testing.T) {
 	// Each of its packets is one message.
 	args := []string{"-r", recordings + "/opencity/faults-udp.pcap", "-T", "fields", "-E", "header=y",
 		"-Y", "ip.addr != 127.0.0.4/30 && !(udp.port in {40001, 40009..40011}) || frame.time_relative ge 17"}
-	for _, name := range []string{"frame.number", "frame.time_relative", "ip.addr", "ipv6.src", "udp.port", "udp.srcport"} {
+	for _, name := range []string{"frame.number", "frame.time_relative", "frame.time_epoch", "frame.time_delta", "ip.addr", "ipv6.src", "udp.port", "udp.srcport"} {
 		args = append(args, "-e", name)
 	}
 	want, err := exec.Command("tshark", args...).Output()

@@ -76,7 +76,7 @@ func (p *Postal) Owner(id int, packet int64) *Player {
 	}
 	// Without a record of handovers, the last who is listed is the best guess.
 	guessing := len(p.Handovers) == 0
-	owner := &Player{ID: id}
+	var owner *Player
 	for i := range p.Players {
 		if each := &p.Players[i]; each.ID == id && (latest == nil || latest.Name == each.Name) {
 			owner = each
@@ -84,6 +84,9 @@ func (p *Postal) Owner(id int, packet int64) *Player {
 				break
 			}
 		}
+	}
+	if owner == nil {
+		return &Player{ID: id}
 	}
 	return owner
 }

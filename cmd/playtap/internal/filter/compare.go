@@ -34,14 +34,19 @@ var operators = map[string]operator{
 	"contains": {relation: contains}, "~": {relation: matches},
 }
 
-// term is what a value is compared with: a label, or the span from low to high.
+// term is what a value is compared with: a label, a player's name, or the span from low to high.
 // That is one value, a subnet or a range.
 type term struct {
 	label     string
+	name      *nameTest
 	low, high Value
 }
 
 func (r relation) holds(v, low, high *Value) bool {
+	if v.kind == instant && low.kind == timeOfDay {
+		onClock := v.onClockOf(low)
+		v = &onClock
+	}
 	if v.kind != low.kind {
 		return false
 	}
@@ -67,20 +72,30 @@ type comparison struct {
 
 func (c *comparison) match(s Subject) (result bool) {
 	for v := range c.field.Values(&s) {
-		if result = c.test(&v) != c.negated; result != c.all {
+		if result = c.test(&s, &v) != c.negated; result != c.all {
 			break
 		}
 	}
 	return result
 }
 
-func (c *comparison) test(v *Value) bool {
+func (c *comparison) test(s *Subject, v *Value) bool {
 	for i := range c.terms {
-		if t := &c.terms[i]; t.label != "" && t.label == v.label || t.label == "" && c.relation.holds(v, &t.low, &t.high) {
+		if c.terms[i].takes(c.relation, s, v) {
 			return true
 		}
 	}
 	return false
+}
+
+func (t *term) takes(r relation, s *Subject, v *Value) bool {
+	switch {
+	case t.name != nil:
+		return t.name.finds(s, v)
+	case t.label != "":
+		return t.label == v.label
+	}
+	return r.holds(v, &t.low, &t.high)
 }
 
 // pairing tests each value of one field against each of another.

@@ -3,12 +3,15 @@ package filter
 import (
 	"slices"
 	"strings"
+
+	"playtap/dissector/report"
 )
 
 // Complete takes an expression up to the cursor, and lists the words that could
 // replace the one being typed, in order. They are field names, or after an
-// operator the names of the field's values. An opening quote is no part of the word.
-func Complete(prefix string) []string {
+// operator the names of the field's values, or of the sessions' players. An opening
+// quote is no part of the word.
+func Complete(prefix string, sessions ...*report.Session) []string {
 	start := len(prefix)
 	for start > 0 && inWord(prefix[start-1]) {
 		start--
@@ -19,7 +22,7 @@ func Complete(prefix string) []string {
 		return nil
 	}
 	var words []string
-	for _, candidate := range candidates(tokens[:len(tokens)-1], inString) {
+	for _, candidate := range candidates(tokens[:len(tokens)-1], inString, sessions) {
 		if strings.HasPrefix(strings.ToLower(candidate), strings.ToLower(prefix[start:])) && (inString || isWord(candidate)) {
 			words = append(words, candidate)
 		}
@@ -29,7 +32,7 @@ func Complete(prefix string) []string {
 }
 
 // candidates lists what may follow the tokens.
-func candidates(tokens []token, inString bool) []string {
+func candidates(tokens []token, inString bool, sessions []*report.Session) []string {
 	last := len(tokens) - 1
 	if last < 0 || slices.Contains([]string{"&&", "||", "!", "("}, tokens[last].symbol()) {
 		if inString || last > 0 && fieldsByName[tokens[last-1].source] != nil && tokens[last].symbol() == "!" {
@@ -52,5 +55,13 @@ func candidates(tokens []token, inString bool) []string {
 	if last < 1 || fieldsByName[tokens[last-1].source] == nil {
 		return nil
 	}
-	return fieldsByName[tokens[last-1].source].Labels()
+	f := fieldsByName[tokens[last-1].source]
+	if f.isPlayer {
+		// Without quotes, these would be read as an id or a field.
+		return slices.DeleteFunc(typableNames(sessions), func(name string) bool {
+			_, isNumber := parseInteger(name)
+			return !inString && (isNumber || fieldsByName[name] != nil || keywords[strings.ToLower(name)] != "")
+		})
+	}
+	return f.Labels()
 }

@@ -16,7 +16,7 @@ func gatherFields() map[string]*Field {
 	for _, game := range games.All() {
 		addGame(fields, game)
 	}
-	for _, f := range slices.Concat(frameFields(), endpointFields(), carrierFields(), nameFields(), reportFields(), mergeFields()) {
+	for _, f := range slices.Concat(frameFields(), clockFields(), endpointFields(), carrierFields(), nameFields(), reportFields(), mergeFields()) {
 		fields[f.Name] = f
 	}
 	return fields

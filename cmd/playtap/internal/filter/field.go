@@ -16,6 +16,7 @@ type Field struct {
 	kinds       kind
 	least, most Value // of an integer
 	isFlag      bool  // it takes true and false
+	isPlayer    bool  // it holds ids, and takes names
 	labels      []label
 	needs       needs
 	valueNeeds  needs // the part of needs that presence and labels can do without
@@ -104,6 +105,7 @@ var kindNames = []struct {
 	name, phrase string
 }{
 	{integer, "number", "a whole number"}, {seconds, "seconds", "seconds"}, {version, "version", "a version such as 0.0.4"},
+	{instant, "time", `a time such as 21:04:05, "2026-12-26 21:04:05" or "21:04 +01:00"`},
 	{ipv4, "IPv4", "an IPv4 address"}, {ipv6, "IPv6", "an IPv6 address"},
 	{text, "text", "text"}, {octets, "bytes", "bytes such as aa:bb"}, {named, "name", "a name"},
 }
@@ -112,6 +114,9 @@ var kindNames = []struct {
 func (f *Field) Type() string {
 	if f.has(octets) && f.decoded == nil {
 		return "protocol"
+	}
+	if f.isPlayer {
+		return "number/name"
 	}
 	var names []string
 	for _, k := range kindNames {

@@ -11,6 +11,7 @@ import (
 type Subject struct {
 	*dissector.Message
 	Number   int               // the session's number in the report, or 0
+	Report   *report.Session   // the session, or nil
 	Findings []*report.Finding // those that this message shows
 	Captures []string          // the short name of each merged capture
 }
@@ -23,12 +24,14 @@ const (
 	needsNumber
 	needsFindings
 	needsSignals
+	needsNames
 )
 
 // Filter is a compiled expression.
 type Filter struct {
 	root  node // nil matches everything
 	needs needs
+	names []*nameTest
 }
 
 // Compile parses and checks an expression. An empty one matches everything. The
@@ -42,14 +45,14 @@ func Compile(text string) (*Filter, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Filter{root, p.needs}, nil
+	return &Filter{root, p.needs, p.names}, nil
 }
 
 // Match is safe for concurrent use.
 func (f *Filter) Match(s *Subject) bool { return f.root == nil || f.root.match(*s) }
 
-// NeedsReport reports whether the filter uses the session's number or findings.
-func (f *Filter) NeedsReport() bool { return f.needs&(needsNumber|needsFindings) != 0 }
+// NeedsReport reports whether the filter uses the session's number, names or findings.
+func (f *Filter) NeedsReport() bool { return f.needs&(needsNumber|needsNames|needsFindings) != 0 }
 
 // NeedsFindings reports whether the filter uses findings.
 func (f *Filter) NeedsFindings() bool { return f.needs&needsFindings != 0 }

@@ -18,8 +18,11 @@ import (
 
 func endpoint(text string) capture.Endpoint { return capture.EndpointOf(netip.MustParseAddrPort(text)) }
 
+var start = time.Date(2026, time.December, 26, 23, 59, 59, 0, time.UTC).UnixNano()
+
 func control(c postal.Control) *Subject {
-	return &Subject{Number: 1, Message: &dissector.Message{
+	return &Subject{Number: 1, Report: match, Message: &dissector.Message{
+		Start: start, Delta: time.Millisecond,
 		At: capture.Moment{Packet: 10, Time: 300 * time.Millisecond}, Protocol: report.ProtocolPostal, TCP: true,
 		Flow:   capture.Flow{Src: endpoint("10.0.0.1:61663"), Dst: endpoint("10.0.1.2:5000")},
 		Layout: c.Type.Layout(), Data: c.Append(nil), From: dissector.NoPlayer, To: 2,
@@ -33,6 +36,7 @@ func samples() map[rune]*Subject {
 	unknown := opencity.Frame{Command: opencity.Unknown}
 	city := func(protocol report.Protocol, m dissector.Message) *Subject {
 		m.Protocol, m.From, m.To, m.At = protocol, dissector.NoPlayer, dissector.NoPlayer, capture.Moment{Packet: 30, Untimed: true}
+		m.Delta = dissector.NoDelta
 		m.Flow = capture.Flow{Src: endpoint("[2001:db8::1]:48879"), Dst: endpoint("[fe80::2]:48879")}
 		return &Subject{Message: &m}
 	}
@@ -42,7 +46,8 @@ func samples() map[rune]*Subject {
 		'd': control(postal.Control{Type: postal.Dropped, Context: postal.ContextLobby}),
 		'a': control(postal.Control{Type: postal.AbortGame, Reason: 1}),
 		'n': control(postal.Control{Type: postal.JoinDeny, Reason: 1}),
-		'p': {Number: 2, Message: &dissector.Message{
+		'p': {Number: 2, Report: match, Message: &dissector.Message{
+			Start: start, Delta: -time.Microsecond,
 			At: capture.Moment{Packet: 20, Time: 2 * time.Second}, Protocol: report.ProtocolPostal,
 			Flow:   capture.Flow{Src: endpoint("10.0.0.3:61667"), Dst: endpoint("10.0.0.3:61666")},
 			Layout: request.Layout(postal.Wide), Data: request.Append(nil), From: 1, To: 0, Frame: 131071, Skipped: 3,
@@ -70,6 +75,14 @@ var meanings = [][2]string{
 	{"frame.number le 20", "adjnp"}, {"frame.number gt 20", "lu"}, {"frame.number >= 20", "lpu"}, {"20 < frame.number", "lu"},
 	{"frame.number lt 11", "adjn"}, {"frame.number ge 30", "lu"}, {"frame.len == 1032", "l"},
 	{"time == 0.3", "adjn"}, {"frame.time_relative > 3e-1", "p"}, {"time >= -1", "adjnp"}, {"time in {1.5..2}", "p"}, {"!time", "lu"},
+	{`frame.time >= "2026-12-27 00:00:01"`, "p"}, {"frame.time < 2026-12-27", "adjn"}, {"frame.time == 2026-12-26T23:59:59.3Z", "adjn"},
+	{`frame.time == "Dec 27, 2026 00:00:01 UTC"`, "p"}, {`frame.time == "2026-12-27 01:00:01 +01:00"`, "p"}, {"!frame.time", "lu"},
+	{"frame.time > 23:59", "adjn"}, {"frame.time in {00:00..00:00:01}", "p"}, {"frame.time > 19:00-05:00", "p"}, {"23:00 < frame.time", "adjn"},
+	{"frame.time_epoch == 1798329599.3", "adjn"}, {"frame.time_delta == 1ms", "adjn"}, {"frame.time_delta < 0", "p"}, {"!frame.time_delta", "lu"},
+	{"postal.from == Hob", "p"}, {"postal.to == Ann", "adjn"}, {"postal.to == Hob", ""}, {`postal.to == "Big Al" && postal.to == Al`, "p"},
+	{"postal.to != Ann", "p"}, {"postal.player in {Ann, 1}", "adjnp"}, {"postal.player not in {Hob}", "adjn"}, {`postal.to == "2"`, ""},
+	{"postal.player contains ig", "p"}, {`postal.to matches "^a.n$"`, "adjn"}, {`postal.from == "#1 Hob"`, "p"}, {`postal.from == "#2 Hob"`, ""},
+	{"signal || message == FIN", ""},
 	{"reply.request == 8 && reply.delay == 2.5ms", "j"}, {"reply.delay", "j"},
 
 	{"port == 5000", "adjn"}, {"port != 5000", "lpu"}, {"port !== 5000", "adjlnpu"}, {"port === 48879", "lu"},
@@ -136,6 +149,9 @@ func bare(f *Filter, subjects map[rune]*Subject) map[rune]*Subject {
 		}
 		if !f.NeedsFindings() {
 			stripped.Findings = nil
+		}
+		if f.NeedsNames() {
+			stripped.Report = s.Report
 		}
 		if !f.NeedsReport() {
 			stripped.Number = 0

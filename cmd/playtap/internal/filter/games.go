@@ -38,6 +38,7 @@ func addGame(fields map[string]*Field, game games.Game) {
 func (f *Field) compute(from games.ComputedField, protocols []report.Protocol) {
 	f.Name = from.Name
 	f.Description = from.Description
+	f.isPlayer = from.IsPlayer
 	f.addNames(from.Values)
 	if from.Bits > 0 {
 		f.admit(from.Bits, from.Signed)

@@ -41,6 +41,9 @@ func (f *Field) terms(t token, ordered bool) ([]term, *Error) {
 			terms = append(terms, term{low: low, high: high})
 		}
 	}
+	if len(terms) == 0 && f.isPlayer && !ordered {
+		return []term{{name: &nameTest{sought: literal}}}, nil
+	}
 	if len(terms) == 0 {
 		return nil, f.mismatch(t, literal)
 	}
@@ -77,10 +80,13 @@ func (f *Field) between(low, high token) (terms []term, err *Error) {
 	}
 	for _, a := range from {
 		for _, b := range to {
-			if a.low.kind == b.high.kind && a.low.compare(&b.high) <= 0 {
+			if a.low.kind == b.high.kind && a.low.zoneMinutes == b.high.zoneMinutes && a.low.compare(&b.high) <= 0 {
 				terms = append(terms, term{low: a.low, high: b.high})
 			}
 		}
+	}
+	if len(terms) == 0 && f.has(instant) {
+		return nil, high.errorf("a range of times runs forward, between two dates or within one day of one zone")
 	}
 	if len(terms) == 0 {
 		return nil, high.errorf("the range from %s to %s is empty", low, high)
@@ -94,6 +100,8 @@ func parseLiteral(k kind, literal string, isQuoted bool) (low, high Value, ok bo
 	switch {
 	case k == ipv4 || k == ipv6:
 		return parseSubnet(k, literal)
+	case k == instant:
+		low, ok = parseInstant(literal)
 	case k == version:
 		low, ok = parseVersion(literal)
 	case k == text || k == octets && isQuoted:

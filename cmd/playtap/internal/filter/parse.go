@@ -6,6 +6,8 @@ import (
 	"regexp/syntax"
 	"slices"
 	"strings"
+
+	"playtap/internal/safe"
 )
 
 const (
@@ -22,9 +24,11 @@ const (
 //	set    = "{" member {[","] member} "}"
 //	member = value [".." value]
 type parser struct {
+	text   string
 	tokens []token
 	depth  int
 	needs  needs
+	names  []*nameTest
 }
 
 func newParser(text string) (*parser, *Error) {
@@ -32,7 +36,7 @@ func newParser(text string) (*parser, *Error) {
 		return nil, token{word, maxLength, text[maxLength:]}.errorf("the filter is longer than %d bytes", maxLength)
 	}
 	tokens, err := scan(text)
-	return &parser{tokens: tokens}, err
+	return &parser{text: text, tokens: tokens}, err
 }
 
 func (p *parser) peek() token { return p.tokens[0] }
@@ -151,6 +155,10 @@ func (p *parser) test() (node, *Error) {
 	case fieldsByName[right.source] != nil && f.label(right.source) == nil && (!f.has(text) || strings.Contains(right.source, ".")):
 		return p.pair(f, op, right)
 	}
+	if next := p.peek(); f.has(instant) && right.kind == word && next.kind == word && strings.Contains(next.source, ":") {
+		both := token{word, right.offset, p.text[right.offset : next.offset+len(next.source)]}
+		return nil, both.errorf("a date with a time needs quotes").suggest(safe.Text(`"` + right.source + " " + next.source + `"`))
+	}
 	terms, err := f.terms(right, op.relation != equal)
 	return p.compare(f, op, terms), err
 }
@@ -196,6 +204,12 @@ func (p *parser) compare(f *Field, op operator, terms []term) node {
 	if slices.ContainsFunc(terms, func(t term) bool { return t.label == "" }) {
 		p.needs |= f.needs
 	}
+	for _, t := range terms {
+		if t.name != nil {
+			p.needs |= needsNames
+			p.names = append(p.names, t.name)
+		}
+	}
 	if namesSignal(f, terms) {
 		p.needs |= needsSignals
 	}
@@ -212,7 +226,7 @@ func (p *parser) pair(f *Field, op operator, right token) (node, *Error) {
 }
 
 func (p *parser) search(f *Field, verb, right token) (node, *Error) {
-	if !f.has(text) && !f.has(octets) && len(f.labels) == 0 {
+	if !f.has(text) && !f.has(octets) && len(f.labels) == 0 && !f.isPlayer {
 		return nil, verb.errorf("%s needs text or bytes, and %s holds %s", verb, f.Name, f.holds())
 	}
 	p.needs |= f.needs
@@ -222,6 +236,9 @@ func (p *parser) search(f *Field, verb, right token) (node, *Error) {
 		return nil, err
 	}
 	if !isPattern {
+		if f.isPlayer {
+			return p.compare(f, operators["=="], []term{{name: &nameTest{sought: sought, isPart: true}}}), nil
+		}
 		if !f.has(octets) {
 			return &search{field: f, part: []byte(sought)}, nil
 		}
@@ -238,6 +255,9 @@ func (p *parser) search(f *Field, verb, right token) (node, *Error) {
 			failure = errors.New(string(bad.Code))
 		}
 		return nil, right.errorf("bad regular expression: %v", failure)
+	}
+	if f.isPlayer {
+		return p.compare(f, operators["=="], []term{{name: &nameTest{sought: sought, pattern: pattern}}}), nil
 	}
 	return &search{field: f, pattern: pattern}, nil
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"playtap/dissector/report"
 	"playtap/internal/safe"
 )
 
@@ -16,6 +17,13 @@ var mistakes = []struct{ text, message, suggestion string }{
 	{"«postal.nmae» == x", "not a field", "postal.name"},
 	{"udp && «severity»", "not a field", "finding.severity"},
 	{"«frame.num» > 1", "not a field", "frame.number"},
+	{"frame.time > «25:00:00»", "holds a time", ""},
+	{"frame.time > «9999-01-01»", "holds a time", ""},
+	{`frame.time > «"21:04:05 XYZT"»`, "holds a time", ""},
+	{"frame.time > «2026-12-26 21:04:05»", "needs quotes", `"2026-12-26 21:04:05"`},
+	{"frame.time in {23:00..«01:00»}", "runs forward", ""},
+	{"postal.from < «Hob»", "a whole number", ""},
+	{"«tcp.flags.reset» == 1", "not a field", "signal"},
 	{"«TCP»", "not a field", "tcp"},
 	{"«JOINED»", "not a field", "message == JOINED"},
 	{"«lockstep.stall»", "not a field", "finding == lockstep.stall"},
@@ -149,7 +157,7 @@ func FuzzCompile(f *testing.F) {
 	}
 	subjects := samples()
 	f.Fuzz(func(t *testing.T, text string) {
-		Complete(text)
+		Complete(text, match)
 		filter, err := Compile(text)
 		if err != nil {
 			shown, _ := err.(*Error).Caret(text)
@@ -157,6 +165,9 @@ func FuzzCompile(f *testing.F) {
 				t.Errorf("the error %q is not safe to print", printed)
 			}
 			return
+		}
+		if hint := filter.Hint([]*report.Session{match}); safe.Text(hint) != hint {
+			t.Errorf("the hint %q is not safe to print", hint)
 		}
 		matched := matching(filter, subjects)
 		if got := matching(filter, bare(filter, subjects)); got != matched {

@@ -16,11 +16,13 @@ import (
 )
 
 // kind says which values can be compared. As a Field's kinds, several combine with |.
-type kind uint8
+type kind uint16
 
 const (
 	integer kind = 1 << iota
 	seconds
+	instant
+	timeOfDay // only as a literal, to compare an instant with
 	version
 	ipv4
 	ipv6
@@ -34,10 +36,11 @@ const textRoom = 160
 
 // Value is one occurrence of a field in a message.
 type Value struct {
-	kind      kind
-	latin1    bool  // raw needs converting
-	showLabel bool  // it prints as its label
-	hexDigits uint8 // to print an integer with, or 0 for decimal
+	kind        kind
+	latin1      bool  // raw needs converting
+	showLabel   bool  // it prints as its label
+	hexDigits   uint8 // to print an integer with, or 0 for decimal
+	zoneMinutes int16 // east of UTC, for a time of day
 	// Numbers and addresses order as this pair does. For a number, high is 0 if
 	// it is negative and 1 if not, so that signed and unsigned ones compare.
 	high, low uint64
@@ -116,6 +119,8 @@ func (v *Value) Append(out []byte) []byte {
 		return append(out, v.content(buffer[:0])...)
 	case octets:
 		return hex.AppendEncode(out, v.raw)
+	case instant:
+		return time.Unix(0, int64(v.low)).UTC().AppendFormat(out, instantLayout)
 	case version:
 		return field.Value{Spec: &versionSpec, Number: v.low}.Append(out)
 	case ipv4, ipv6:

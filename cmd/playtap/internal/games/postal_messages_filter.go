@@ -1,9 +1,12 @@
 package games
 
 import (
+	"slices"
+
 	"playtap/dissector"
 	"playtap/dissector/field"
 	"playtap/dissector/postal"
+	"playtap/dissector/report"
 )
 
 func (postalGame) Vocabulary() Vocabulary {
@@ -90,4 +93,28 @@ func postalEitherEnd(m *dissector.Message, index int) (Computed, bool) {
 
 func postalMissingRounds(m *dissector.Message, index int) (Computed, bool) {
 	return Computed{Number: int64(m.Skipped)}, index == 0 && m.Skipped > 0
+}
+
+// NamesAt gives what the owner of an id at a packet is called. Some of the names, or
+// for a nil session all, are "".
+func NamesAt(s *report.Session, id int, packet int64) [3]string {
+	if s == nil || s.Postal == nil {
+		return [3]string{}
+	}
+	return postalNames(s.Owner(id, packet))
+}
+
+func postalNames(p *report.Player) [3]string { return [3]string{p.Name, p.RenamedTo, p.Alias} }
+
+// PlayerNames lists, in order, each name that [NamesAt] can give for the sessions.
+func PlayerNames(sessions []*report.Session) []string {
+	var all []string
+	for _, s := range sessions {
+		for _, player := range s.AsPostal().Players {
+			names := postalNames(&player)
+			all = append(all, names[:]...)
+		}
+	}
+	slices.Sort(all)
+	return slices.DeleteFunc(slices.Compact(all), func(name string) bool { return name == "" })
 }

@@ -3,6 +3,7 @@ package index
 import (
 	"hash/maphash"
 
+	"playtap/cmd/playtap/internal/games"
 	"playtap/cmd/playtap/internal/input"
 	"playtap/cmd/playtap/internal/placement"
 	"playtap/cmd/playtap/internal/summary"
@@ -19,7 +20,7 @@ type State struct {
 	Sessions []*report.Session
 	Verdict  string   // what there is to say beside the blame
 	Captures []string // the short name of each merged capture
-	// Outline changes when a finding comes, goes or moves, or a session is renumbered.
+	// Outline changes when a finding comes, goes or moves, a session is renumbered, or a name is learnt.
 	Outline uint64
 
 	Offset  int64 // how far the input has been read
@@ -49,6 +50,9 @@ func newState(messages *Messages, r *report.Report) *State {
 	s.Captures = input.ShortNames(files)
 	for _, session := range r.Sessions {
 		s.byID[session.ID] = session
+		for _, name := range games.PlayerNames([]*report.Session{session}) {
+			s.Outline += maphash.String(outlineSeed, name)
+		}
 		if session.Number != session.ID {
 			s.Outline += maphash.Comparable(outlineSeed, [2]int{session.ID, session.Number})
 		}

@@ -201,7 +201,7 @@ func (p *messagesPage) status() string {
 		followed = fmt.Sprint("following session ", p.state.Number(s.session))
 	}
 	if s.filter != nil {
-		filtered = "filter: " + s.text
+		filtered = joined(s.filter.Hint(p.state.Sessions), "filter: "+s.text)
 	}
 	if first := p.state.First(); first > 0 {
 		return joined(place, progress, followed, filtered, prose.Number(int64(first))+" forgotten")

@@ -99,7 +99,7 @@ func (f *filterPrompt) complete(step int) {
 		f.replace(start, f.cursor, f.choices[f.choice])
 		return
 	}
-	words := filter.Complete(string(f.typed[:f.cursor]))
+	words := filter.Complete(string(f.typed[:f.cursor]), f.viewer.state.Sessions...)
 	if len(words) == 0 {
 		return
 	}
@@ -110,9 +110,10 @@ func (f *filterPrompt) complete(step int) {
 	}
 	common := words[0]
 	for !strings.HasPrefix(words[len(words)-1], common) {
-		common = common[:len(common)-1]
+		_, size := utf8.DecodeLastRuneInString(common)
+		common = common[:len(common)-size]
 	}
-	if len(common) <= f.cursor-start && len(words) > 1 {
+	if utf8.RuneCountInString(common) <= f.cursor-start && len(words) > 1 {
 		f.choices, f.choice, common = words, 0, words[0]
 	}
 	f.replace(start, f.cursor, common)
@@ -133,7 +134,7 @@ func (f *filterPrompt) advice() string {
 	if len(f.typed) == 0 {
 		return exampleFilters()
 	}
-	words := filter.Complete(string(f.typed[:f.cursor]))
+	words := filter.Complete(string(f.typed[:f.cursor]), f.viewer.state.Sessions...)
 	if f.choices != nil {
 		words = slices.Concat(f.choices[f.choice:], f.choices[:f.choice])
 	}

@@ -92,6 +92,7 @@ func (m *matcher) matches() (bool, error) {
 	}
 	m.subject.Captures = m.state.Captures
 	if m.filter.NeedsReport() {
+		m.subject.Report = m.state.Session(m.subject.Session)
 		m.subject.Number = m.state.Number(m.subject.Session)
 		m.subject.Findings = m.state.AppendFindings(m.subject.Findings[:0], m.subject.Message)
 	}
