@@ -52,3 +52,13 @@ func (ms *Messages) Pulses(session int) (all []*report.Pulse) {
 	}
 	return all
 }
+
+// LatestPulsed is the session of the newest pulse, or 0.
+func (ms *Messages) LatestPulsed() int {
+	for i := len(ms.chunks) - 1; i >= 0; i-- {
+		if all := ms.chunks[i].pulses.all; len(all) > 0 {
+			return all[len(all)-1].session
+		}
+	}
+	return 0
+}

@@ -44,3 +44,8 @@ func TestAFilterKeepsTheCursorOnAMessageThatItTakes(t *testing.T) {
 	d.filter("message == PEER_INPUT").shows(` 1 of `)
 	d.keys("c G").filter("udp || tcp").shows(`1,\d+ of`)
 }
+
+func TestTheSmallestWindowStillShowsFindingsAndLanes(t *testing.T) {
+	d := view(t, stall3).resize(leastWidth, leastHeight).shows(`Hob: look at`)
+	d.keys("j").highlights(`warning +Hob's uplink`).keys("t").highlights(`▸Hob`).shows(`waited for`)
+}

@@ -58,7 +58,7 @@ func (v *viewer) layOut() {
 	hints := v.page().hints()
 	if v.paused {
 		hints = append([]hint{{"Space", "resume"}}, hints...)
-	} else if v.Size <= 0 && !v.latest.Done {
+	} else if v.arriving() {
 		hints = append([]hint{{"Space", "pause"}}, hints...)
 	}
 	v.drawHints(all.below(all.height-1), hints, []hint{{"?", "help"}, {"q", "quit"}})

@@ -65,6 +65,20 @@ func (p *messagesPage) selected() *dissector.Message {
 
 // openPacket shows a packet's message, among those of its session.
 func (p *messagesPage) openPacket(session int, packet int64) {
+	// What a session's finding points at may be another session's, such as chat that was not relayed.
+	for _, scope := range []int{session, 0} {
+		if id := p.state.AtPacket(index.Session(scope).WithSignals(), packet); id != index.None {
+			if m, _ := p.state.Reader().Read(id); m.At.Packet == packet {
+				p.open(session, id)
+				return
+			}
+		}
+	}
+	p.openNear(session, packet)
+}
+
+// openNear stands in for a packet that has no row, and says so.
+func (p *messagesPage) openNear(session int, packet int64) {
 	shown := p.state.ShownAt(session, packet)
 	id := p.state.AtPacket(index.Session(session).WithSignals(), shown)
 	if !p.open(session, id) {
@@ -72,7 +86,6 @@ func (p *messagesPage) openPacket(session int, packet int64) {
 	}
 	m, _ := p.state.Reader().Read(id)
 	switch {
-	case m.At.Packet == packet:
 	case m.At.Packet > packet && p.state.First() > 0:
 		p.tell("Packet %d has left the history; this is the nearest message.", packet)
 	case id == p.state.AtPacket(index.Session(session).WithSignals(), packet):

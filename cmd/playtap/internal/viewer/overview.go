@@ -57,6 +57,7 @@ func (p *overviewPage) draw(a area) {
 		p.nothing(a, "")
 		return
 	}
+	a = a.below(p.drawPlayers(a))
 	style := p.severity(0).Bold(true)
 	if len(s.Findings) > 0 && s.Findings[0].Severity > report.Note {
 		style = p.severity(s.Findings[0].Severity)

@@ -9,6 +9,9 @@ import (
 	"playtap/dissector/report"
 )
 
+// roomyOverview is the height below which the blame folds when another pane has the keys.
+const roomyOverview = 18
+
 type blameKey struct {
 	session int
 	cause   report.Cause
@@ -20,10 +23,10 @@ func keyOfBlame(b index.Blame) blameKey {
 }
 
 // blameLines gives the claim. The selected one also has its evidence, the advice and the place.
-func (p *overviewPage) blameLines(item, width int) [][]run {
+func (p *overviewPage) blameLines(item int, a area) [][]run {
 	b := p.state.Blame[item]
-	d := document{width: width - 2}
-	if item != p.lists[blamePane].cursor {
+	d := document{width: a.width - 2}
+	if item != p.lists[blamePane].cursor || p.focus() != blamePane && a.height < roomyOverview {
 		d.paragraph(sentenceColumn, p.plain, b.Summary+".")
 		return d.lines
 	}
@@ -43,13 +46,14 @@ func (p *overviewPage) drawBlame(a area) int {
 	if len(all) == 0 {
 		return 0
 	}
+	whole := a
 	l.keepOn(len(all), func(i int) bool { return keyOfBlame(all[i]) == p.pickedBlame })
-	l.fit(len(all), a.height/2-1, func(i int) int { return len(p.blameLines(i, a.width)) })
+	l.fit(len(all), a.height/2-1, func(i int) int { return len(p.blameLines(i, whole)) })
 	p.heading(a, countedTitle("Blame", len(all)), p.focus() == blamePane)
 	a = a.below(1)
 	y := 0
 	for i := l.top; i < l.top+l.shown; i++ {
-		lines := p.blameLines(i, a.width)
+		lines := p.blameLines(i, whole)
 		item := a.rows(y, len(lines)).columns(0, a.width-1)
 		item.putLines(lines)
 		item.putRight(sentenceColumn-2, 0, p.red.Bold(true), describe.WholeMilliseconds(all[i].LostMS))

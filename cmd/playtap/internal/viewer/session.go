@@ -62,6 +62,10 @@ func (p *sessionPage) compose(s *report.Session) {
 	d := games.Describe(s)
 	p.paragraph(1, p.bold, summary.Heading(s))
 	p.paragraph(1, p.plain, strings.Join(summary.Facts(s), " "))
+	if title, lines := p.playersNow(s, p.width); lines != nil {
+		p.section(&p.theme, title)
+		p.lines = append(p.lines, lines...)
+	}
 	p.addTransfers(d.Transfers())
 	if len(s.Findings) > 0 {
 		p.section(&p.theme, "Findings")

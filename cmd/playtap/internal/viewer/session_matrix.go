@@ -69,7 +69,7 @@ func (p *sessionPage) addMatrix(d describe.Session) {
 func (p *sessionPage) linkCell(end int, link report.Link, mark string) []run {
 	loss, style := mark+"0%", p.green
 	if link.Lost > 0 {
-		share := float64(link.Lost) / float64(link.Lost+link.Datagrams-link.Duplicated)
+		share := float64(link.Lost) / float64(describe.Sent(link))
 		if loss, style = fmt.Sprintf("%s%.1f%%", mark, max(share*100, 0.1)), p.amber.Bold(true); share >= heavyLoss {
 			style = p.red.Bold(true)
 		}

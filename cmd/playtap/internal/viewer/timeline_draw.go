@@ -13,7 +13,9 @@ import (
 const (
 	axisRows    = 2
 	maxLaneRows = 1 + 2*measuresAtOnce
-	tickSpacing = 9 // columns, at least
+	// leastPlotRows holds the axis, the strips and three lanes, which come before the legend.
+	leastPlotRows = axisRows + 2 + 3
+	tickSpacing   = 9 // columns, at least
 )
 
 func (p *timelinePage) draw(a area) {
@@ -42,6 +44,9 @@ func (p *timelinePage) draw(a area) {
 	}
 	legend := p.legend(c, traits.Marks, a.width)
 	readoutRows := clamp(a.height/6, 3, 6) + min(len(c.seats), a.height/20, 1)
+	if a.height-1-readoutRows-len(legend) < leastPlotRows {
+		legend = nil
+	}
 	plot := a.rows(1, a.height-1-readoutRows-len(legend))
 	p.drawAxis(plot.columns(c.labels, c.columns), c)
 	p.drawLanes(plot.below(axisRows+p.drawSeats(plot.below(axisRows), c)), c)

@@ -88,6 +88,9 @@ func (p *timelinePage) drawEvents(a area, c *chart, l *lane) {
 		}
 	}
 	for _, mark := range slices.Backward(unlabelled) {
+		if mark.Kind == describe.Finding && mark.Finding.Code == report.LockstepStall {
+			continue // the stall's own bar says it
+		}
 		p.drawLabel(row, taken, c.columnOf(mark.Start), c.columnOf(mark.End), mark)
 	}
 	for x, bucket := range l.Buckets {
@@ -108,6 +111,9 @@ func (p *timelinePage) drawMark(a area, mark describe.Mark) bool {
 		a.fill(style, waitingGlyph)
 	default:
 		a.fill(style, "─")
+	}
+	if mark.Kind == describe.Stall && len(label) >= a.width {
+		label = prose.Duration(mark.Length())
 	}
 	switch spare := a.width - len(label); {
 	case mark.Kind == describe.Stall && spare >= 1:

@@ -145,6 +145,9 @@ func (v *viewer) close() {
 
 func (v *viewer) live() bool { return v.History > 0 }
 
+// arriving reports whether packets still come from an interface or a pipe.
+func (v *viewer) arriving() bool { return v.Size <= 0 && !v.latest.Done }
+
 func (v *viewer) receive(state *index.State) {
 	if v.latest = state; !v.paused {
 		v.state = state
