@@ -96,7 +96,7 @@ func (s *survey) place(session int, findings []report.Finding, packets iter.Seq[
 	for packet := range packets {
 		search.See(packet)
 	}
-	s.findings.Add(search)
+	s.findings.Add(search, s.inCapture.has)
 }
 
 func (s *survey) describe(subject *filter.Subject) {
@@ -121,9 +121,13 @@ func (set *packetSet) add(packet int64) {
 	(*set)[packet/64] |= 1 << (packet % 64)
 }
 
+func (set packetSet) has(packet int64) bool {
+	return packet/64 < int64(len(set)) && set[packet/64]>>(packet%64)&1 != 0
+}
+
 func (set packetSet) all(yield func(int64) bool) {
 	for packet := range int64(len(set)) * 64 {
-		if set[packet/64]>>(packet%64)&1 != 0 && !yield(packet) {
+		if set.has(packet) && !yield(packet) {
 			return
 		}
 	}

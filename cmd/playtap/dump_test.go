@@ -72,7 +72,8 @@ func TestDumpAgreesWithTheReportOnSessionsAndFindings(t *testing.T) {
 
 func TestEveryFindingIsShownAtItsOwnPacket(t *testing.T) {
 	paths, _ := filepath.Glob(recordings + "/*/*.pcap*")
-	for _, path := range paths {
+	// In these, a finding's packet belongs to another session, or to none.
+	for _, path := range append(paths, "testdata/broadcast-not-relayed.pcap", "testdata/game-never-greeted.pcapng") {
 		result, err := dissector.AnalyzeFile(path)
 		if err != nil {
 			t.Fatal(err)

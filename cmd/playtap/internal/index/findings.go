@@ -30,11 +30,15 @@ func (ms *Messages) placeFindings(r *report.Report) placement.Table {
 	for i := range ms.chunks {
 		ms.chunks[i].showTo(general, bySession)
 	}
-	table.Add(general)
+	table.Add(general, ms.lists)
 	for _, search := range bySession {
-		table.Add(search)
+		table.Add(search, ms.lists)
 	}
 	return table
+}
+
+func (ms *Messages) lists(packet int64) bool {
+	return ms.OfPacket(Scope{Signals: true}, packet) != None
 }
 
 func (c *chunk) showTo(general *placement.Search, bySession map[int]*placement.Search) {

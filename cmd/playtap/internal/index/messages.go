@@ -146,7 +146,7 @@ func (ms *Messages) Counterpart(id ID) ID {
 	own := &ms.chunks[ms.chunkOf(id)]
 	own.fill(int(id-own.first), &m)
 	if m.Request != 0 {
-		return ms.requestOf(&m)
+		return ms.OfPacket(Scope{}, m.Request)
 	}
 	if m.Peer() {
 		return None
@@ -169,9 +169,10 @@ func (c *chunk) answers(packet int64) bool {
 	return false
 }
 
-func (ms *Messages) requestOf(reply *dissector.Message) ID {
-	for c, i := range ms.records(Scope{}, 0, func(c *chunk) bool { return c.packets.distance(reply.Request) == 0 }) {
-		if c.records[i].packet == reply.Request {
+// OfPacket is the first message that the packet completed, or None.
+func (ms *Messages) OfPacket(scope Scope, packet int64) ID {
+	for c, i := range ms.records(scope, 0, func(c *chunk) bool { return c.packets.distance(packet) == 0 }) {
+		if c.records[i].packet == packet {
 			return c.first + ID(i)
 		}
 	}

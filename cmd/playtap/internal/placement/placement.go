@@ -1,7 +1,7 @@
 // Package placement decides which message shows each finding.
 //
-// A finding is at its packet's messages or signal. Where signals are left out, it
-// goes to its session's last message before that, or else to the first. For a
+// A finding is at its packet's messages or signal, even if those are another session's.
+// Where the packet has neither, it goes to its session's last message before that, or else to the first. For a
 // finding about the capture, the messages of all sessions count.
 package placement
 
@@ -65,11 +65,9 @@ type Place struct {
 // Table has the findings at each place.
 type Table map[Place][]*report.Finding
 
-// Add enters the findings of a search that has seen all its messages.
-func (t Table) Add(s *Search) {
-	if s.first == math.MaxInt64 {
-		return // there is no message to show them
-	}
+// Add enters the findings of a search that has seen all its messages. isListed says
+// whether a packet has a message in any session or none.
+func (t Table) Add(s *Search, isListed func(packet int64) bool) {
 	// A run without messages takes the last message before it, or else the first.
 	shown := s.first
 	for run, packet := range s.latest {
@@ -79,6 +77,11 @@ func (t Table) Add(s *Search) {
 	for _, finding := range s.findings {
 		run, _ := slices.BinarySearch(s.limits, finding.Packet)
 		at := Place{s.session, s.latest[run]}
+		if at.Packet != finding.Packet && isListed(finding.Packet) {
+			at = Place{Capture, finding.Packet}
+		} else if s.first == math.MaxInt64 {
+			continue // there is no message to show it
+		}
 		t[at] = append(t[at], finding)
 	}
 }

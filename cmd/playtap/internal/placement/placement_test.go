@@ -24,7 +24,7 @@ func TestAFindingIsAtTheLastMessageUpToItOrElseTheFirst(t *testing.T) {
 			search.See(packets[i])
 		}
 		table := Table{}
-		table.Add(search)
+		table.Add(search, func(int64) bool { return false })
 
 		want := Table{}
 		for i, finding := range findings {

@@ -81,6 +81,10 @@ func (p *messagesPage) openPacket(session int, packet int64) {
 func (p *messagesPage) openNear(session int, packet int64) {
 	shown := p.state.ShownAt(session, packet)
 	id := p.state.AtPacket(index.Session(session).WithSignals(), shown)
+	// The packet may be listed in another session, or in none.
+	if own := p.state.OfPacket(index.Scope{Signals: true}, packet); own != index.None && p.state.OfPacket(index.Session(session).WithSignals(), packet) == index.None {
+		id = own
+	}
 	if !p.open(session, id) {
 		return
 	}
