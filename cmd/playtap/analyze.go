@@ -18,9 +18,10 @@ import (
 
 type analyzeFlags struct {
 	inputFlags
-	format string
-	failOn string
-	all    bool
+	format  string
+	failOn  string
+	all     bool
+	summary bool
 }
 
 func analyzeCommand() *cobra.Command {
@@ -33,12 +34,16 @@ Files may be pcap or pcapng, plain or compressed with gzip, zstd or lz4.
 
 --merge makes one account of several machines' captures of the same traffic,
 with the exact loss between them. It works out whose each file is and how far
-its clock is off.`,
+its clock is off.
+
+--summary sums up files and folders in a table of players and one of sessions.
+Captures of one match count once, and only certain blame counts.`,
 		Example: `  playtap analyze match.pcap
   playtap analyze -T json match.pcap | jq '.sessions[].stalls'
   playtap analyze -T html match.pcap > report.html
   playtap analyze --fail-on warning nightly/*.pcapng
   playtap analyze --merge gus.pcap hana.pcap ivo.pcap
+  playtap analyze --summary captures/
   playtap analyze --join ring_*.pcapng`,
 		RunE: func(command *cobra.Command, args []string) error { return flags.run(command, args) },
 	}
@@ -46,6 +51,7 @@ its clock is off.`,
 	formatFlag(command, &flags.format, "text", "json", "html")
 	choiceFlag(command, &flags.failOn, "fail-on", "", "exit 1 on a finding of this severity or worse", "note", "warning", "error")
 	command.Flags().BoolVar(&flags.all, "all", false, "leave out no session, finding, row or name")
+	command.Flags().BoolVar(&flags.summary, "summary", false, "sum up many files or folders: who cost the others how much play time")
 	return command
 }
 
@@ -53,6 +59,9 @@ func (f *analyzeFlags) run(command *cobra.Command, args []string) error {
 	inputs, err := f.inputFlags.all(command, args)
 	if err != nil {
 		return err
+	}
+	if f.summary {
+		return f.summarize(command, inputs)
 	}
 	if f.format == "html" {
 		if err := checkPage(command, len(inputs), console.IsTerminal(os.Stdout)); err != nil {

@@ -48,12 +48,16 @@ func hashSource(text string) string {
 // Write writes the page for the report of the analysis that fed the Collector.
 // With all, no finding or table row is left out.
 func (c *Collector) Write(out io.Writer, r *report.Report, all bool) error {
+	return render(out, "page.html", newPage(r, c.groups(r), all))
+}
+
+func render[T any](out io.Writer, name string, content T) error {
 	parsed, err := templates()
 	if err != nil {
 		return err
 	}
 	buffered := bufio.NewWriterSize(out, 64<<10)
-	if err := parsed.Execute(buffered, newPage(r, c.groups(r), all)); err != nil {
+	if err := parsed.ExecuteTemplate(buffered, name, content); err != nil {
 		return err
 	}
 	return buffered.Flush()

@@ -41,9 +41,7 @@ func (p *progress) advance(batch *capture.Batch) {
 	last := &batch.Packets[len(batch.Packets)-1]
 	p.read += last.Offset + int64(len(last.Data)) - first.Offset
 	if p.bar == nil && time.Since(p.started) > progressDelay {
-		p.bar = progressbar.NewOptions64(p.size, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription(p.doing),
-			progressbar.OptionShowBytes(true), progressbar.OptionSetWidth(30), progressbar.OptionThrottle(100*time.Millisecond),
-			progressbar.OptionSetSpinnerChangeInterval(0))
+		p.bar = progressbar.NewOptions64(p.size, barOptions(p.doing, progressbar.OptionShowBytes(true))...)
 	}
 	if p.bar != nil {
 		_ = p.bar.Set64(p.read) // fails only if the file grew
@@ -54,4 +52,9 @@ func (p *progress) clear() {
 	if p != nil && p.bar != nil {
 		_ = p.bar.Clear()
 	}
+}
+
+func barOptions(doing string, more ...progressbar.Option) []progressbar.Option {
+	return append(more, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription(doing), progressbar.OptionSetWidth(30),
+		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetSpinnerChangeInterval(0))
 }

@@ -60,9 +60,12 @@ func VerdictBesideBlame(r *report.Report) string {
 }
 
 func inconclusive(r *report.Report) bool {
-	return slices.ContainsFunc(r.Ranked(), func(f report.Ranked) bool {
-		return f.Code == report.CaptureInconclusive || f.Code == report.CaptureFragments
-	})
+	return slices.ContainsFunc(r.Ranked(), func(f report.Ranked) bool { return CastsDoubt(*f.Finding) })
+}
+
+// CastsDoubt reports whether a finding says that what the capture lacks may hide problems.
+func CastsDoubt(f report.Finding) bool {
+	return f.Code == report.CaptureInconclusive || f.Code == report.CaptureFragments || f.Code == report.CaptureSliced
 }
 
 // Hiding is a further sentence, on the commonest content that may hide a game, or "".

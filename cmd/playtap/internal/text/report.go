@@ -81,6 +81,10 @@ func Report(out io.Writer, r *report.Report, style Style) error {
 	p.findings(r.Ranked())
 	p.rows(0, summary.Captures(r))
 	p.sessions(r.Sessions)
+	return p.finish()
+}
+
+func (p *page) finish() error {
 	if p.omitted {
 		p.WriteString("\n" + p.Paint(Faint, "Use --all to see everything.") + "\n")
 	}
@@ -184,9 +188,11 @@ func (p *page) roster(roster describe.Roster, clients []*report.Session) {
 	}
 }
 
-func (p *page) table(indent int, t summary.Table) {
-	if more := len(t.Rows) - maxRows; more > 0 && !p.All {
-		t.Rows, t.Note, p.omitted = t.Rows[:maxRows], strings.TrimSpace("And "+prose.Number(more)+" more. "+t.Note), true
+func (p *page) table(indent int, t summary.Table) { p.firstRows(indent, t, maxRows) }
+
+func (p *page) firstRows(indent int, t summary.Table, limit int) {
+	if more := len(t.Rows) - limit; more > 0 && !p.All {
+		t.Rows, t.Note, p.omitted = t.Rows[:limit], strings.TrimSpace("And "+prose.Number(more)+" more. "+t.Note), true
 	}
 	p.rows(indent, t)
 }
