@@ -48,10 +48,10 @@ func hashSource(text string) string {
 // Write writes the page for the report of the analysis that fed the Collector.
 // With all, no finding or table row is left out.
 func (c *Collector) Write(out io.Writer, r *report.Report, all bool) error {
-	return render(out, "page.html", newPage(r, c.groups(r), all))
+	return execute(out, "page.html", newPage(r, c.groups(r), all))
 }
 
-func render[T any](out io.Writer, name string, content T) error {
+func execute[T any](out io.Writer, name string, content T) error {
 	parsed, err := templates()
 	if err != nil {
 		return err

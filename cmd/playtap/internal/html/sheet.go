@@ -25,5 +25,5 @@ func WriteSheet(out io.Writer, sheet summary.Sheet, all bool) error {
 		t.Folded = false // the tables are all that the page has
 		p.Tables = append(p.Tables, t)
 	}
-	return render(out, "sheet.html", p)
+	return execute(out, "sheet.html", p)
 }

@@ -66,11 +66,11 @@ func group(accounts []*account) (groups [][]*account) {
 }
 
 func identityToken(m mark) (uint64, bool) {
-	return uint64(m.key)<<16 | uint64(m.id), m.kind < numbered || m.id != 0
+	return uint64(m.key())<<16 | uint64(m.id()), m.kind() < numbered || m.id() != 0
 }
 
 func contentToken(m mark) (uint64, bool) {
-	return uint64(m.key)<<16 | uint64(m.body), m.kind == numberedInputs
+	return uint64(m.key())<<16 | uint64(m.body()), m.kind() == numberedInputs
 }
 
 func (g *grouping) joinAlike(sightings []sighting) {

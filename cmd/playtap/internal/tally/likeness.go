@@ -16,7 +16,7 @@ const (
 // evidence is what two sketches have in common.
 type evidence struct {
 	agreed, clashed int // numbered datagrams with the same bytes, and with others
-	sameID, otherID int // of those that agree; another id counts only where no NAT lies between
+	sameID, otherID int // of those that agree, and have an id in both
 	inputs          int // of those that agree
 
 	directions [fromServer + 1]bool // in which both hold a packet of a client and its server
@@ -32,9 +32,9 @@ func same(a, b *sketch) bool {
 	var e evidence
 	for as, bs := a.marks, b.marks; len(as) > 0 && len(bs) > 0 && e.clashed < hopelessClashes; {
 		switch {
-		case as[0].key < bs[0].key:
+		case as[0].key() < bs[0].key():
 			as = as[1:]
-		case as[0].key > bs[0].key:
+		case as[0].key() > bs[0].key():
 			bs = bs[1:]
 		default:
 			var inA, inB []mark
@@ -49,23 +49,23 @@ func same(a, b *sketch) bool {
 // splitKey splits off the marks with the first one's key. A long match repeats its numbers.
 func splitKey(marks []mark) (first, rest []mark) {
 	n := 1
-	for n < len(marks) && marks[n].key == marks[0].key {
+	for n < len(marks) && marks[n].key() == marks[0].key() {
 		n++
 	}
 	return marks[:n], marks[n:]
 }
 
 func (e *evidence) weigh(as, bs []mark) {
-	if first := as[0]; first.kind < numbered {
-		e.directions[first.kind] = true
-		if len(e.bodies) <= minProofs && !slices.Contains(e.bodies, first.body) {
-			e.bodies = append(e.bodies, first.body)
+	if first := as[0]; first.kind() < numbered {
+		e.directions[first.kind()] = true
+		if len(e.bodies) <= minProofs && !slices.Contains(e.bodies, first.body()) {
+			e.bodies = append(e.bodies, first.body())
 		}
 		return
 	}
 	for _, a := range as {
 		for _, b := range bs {
-			if a.body == b.body || a.body == 0 || b.body == 0 {
+			if a.body() == b.body() || a.body() == 0 || b.body() == 0 {
 				e.agree(a, b)
 				return
 			}
@@ -77,13 +77,13 @@ func (e *evidence) weigh(as, bs []mark) {
 func (e *evidence) agree(a, b mark) {
 	e.agreed++
 	switch {
-	case a.id == 0 || b.id == 0:
-	case a.id == b.id:
+	case a.id() == 0 || b.id() == 0:
+	case a.id() == b.id():
 		e.sameID++
-	case a.flow == b.flow:
+	default:
 		e.otherID++
 	}
-	if a.kind == numberedInputs && a.body == b.body && a.body != 0 {
+	if a.kind() == numberedInputs && a.body() == b.body() && a.body() != 0 {
 		e.inputs++
 	}
 }

@@ -88,7 +88,7 @@ func analyze(ctx context.Context, from input.Capture, noProgress bool) (*report.
 	result, err := from.Analyze(ctx, input.Pass{
 		Options: dissector.Options{
 			OnMessage: sketches.note,
-			OnSession: func(s *report.Session) { accounts = append(accounts, newAccount(s, sketches.of(s.ID))) },
+			OnSession: func(s *report.Session) { accounts = append(accounts, newAccount(s, sketches.end(s.ID))) },
 			Forget:    true,
 		},
 		AfterBatch: sketches.resolve, NoProgress: noProgress, NoWarnings: true,
@@ -96,10 +96,10 @@ func analyze(ctx context.Context, from input.Capture, noProgress bool) (*report.
 	if err != nil {
 		return nil, nil, err
 	}
+	sketches.flush()
 	result.Sessions = nil
 	slices.SortStableFunc(accounts, func(a, b *account) int { return cmp.Compare(a.packet, b.packet) })
 	for _, a := range accounts {
-		a.sketch.finish()
 		a.doubted = a.doubted || slices.ContainsFunc(result.Findings, summary.CastsDoubt)
 		if result.Start != nil && a.time != nil {
 			a.Start = new(result.Start.Add(describe.Duration(*a.time)).Round(time.Microsecond))

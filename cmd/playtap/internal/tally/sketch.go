@@ -1,7 +1,6 @@
 package tally
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -15,7 +14,7 @@ const (
 	// marksPerPlayer grows a sketch with the match, since two players' captures share
 	// only the links between those two.
 	marksPerPlayer = 256
-	// maxMarks keeps the sketches of 1,000 of the largest matches to 25 MB.
+	// maxMarks keeps the sketches of 1,000 of the largest matches to 16 MB.
 	maxMarks = 2048
 	// clientMarks are enough for a session with one link, which every capture of it has.
 	clientMarks = 64
@@ -27,19 +26,29 @@ type sketch struct {
 	marks   []mark
 	ceiling uint32 // of the keys that it still takes
 	players int
+	game    games.Game
 	// whole hashes every packet with its time and addresses. Copies have the same.
 	whole uint64
 }
 
-// mark stands for one packet. It holds nothing that a clock changes, and only flow is
-// changed by a NAT.
-type mark struct {
-	key  uint32
-	body uint16 // a hash of the payload; 0 if the snap length cut that
-	id   uint16 // IPv4's, of a numbered datagram
-	flow uint16 // a hash of the addresses, of a numbered datagram
-	kind markKind
+// mark stands for one packet, by nothing that a clock or a NAT changes. It is one
+// word, which sorts quickly, with the key on top.
+type mark uint64
+
+const bodyMask = 1<<14 - 1
+
+func newMark(key uint32, kind markKind, body, id uint16) mark {
+	return mark(key)<<32 | mark(kind)<<30 | mark(body&bodyMask)<<16 | mark(id)
 }
+
+func (m mark) key() uint32    { return uint32(m >> 32) }
+func (m mark) kind() markKind { return markKind(m >> 30 & 3) }
+
+// body is a hash of the payload, or 0 if the snap length cut that.
+func (m mark) body() uint16 { return uint16(m>>16) & bodyMask }
+
+// id is the IPv4 id of a numbered datagram, or 0.
+func (m mark) id() uint16 { return uint16(m) }
 
 type markKind uint8
 
@@ -55,7 +64,7 @@ const (
 func (s *sketch) size() int { return min(max(s.players*marksPerPlayer, clientMarks), maxMarks) }
 
 func (s *sketch) add(m mark) {
-	if m.key <= s.ceiling {
+	if m.key() <= s.ceiling {
 		if s.marks = append(s.marks, m); len(s.marks) >= 2*s.size() {
 			s.thin()
 		}
@@ -63,11 +72,10 @@ func (s *sketch) add(m mark) {
 }
 
 func (s *sketch) thin() {
-	order := func(m mark) uint64 { return uint64(m.key)<<32 | uint64(m.body)<<16 | uint64(m.id) }
-	slices.SortFunc(s.marks, func(a, b mark) int { return cmp.Compare(order(a), order(b)) })
+	slices.Sort(s.marks)
 	if s.marks = slices.Compact(s.marks); len(s.marks) > s.size() {
 		s.marks = s.marks[:s.size()]
-		s.ceiling = s.marks[len(s.marks)-1].key
+		s.ceiling = s.marks[len(s.marks)-1].key()
 	}
 }
 
@@ -82,6 +90,7 @@ func (s *sketch) finish() {
 type sketcher struct {
 	sketches map[int]*sketch
 	waiting  []noted
+	ended    []*sketch // to be finished once nothing waits
 }
 
 type noted struct {
@@ -102,16 +111,37 @@ func (k *sketcher) of(session int) *sketch {
 	return s
 }
 
+// end gives the sketch of a session that is over. It is complete after the next flush.
+func (k *sketcher) end(session int) *sketch {
+	s := k.of(session)
+	k.ended = append(k.ended, s)
+	delete(k.sketches, session)
+	return s
+}
+
+func (k *sketcher) flush() {
+	for _, s := range k.ended {
+		s.finish()
+	}
+	k.waiting, k.ended = k.waiting[:0], k.ended[:0]
+}
+
 func (k *sketcher) note(m *dissector.Message) {
+	if m.Session == 0 {
+		return
+	}
 	n := noted{sketch: k.of(m.Session), packet: m.At.Packet}
 	n.sketch.players = max(n.sketch.players, m.From+1, m.To+1)
+	if n.sketch.game == nil {
+		n.sketch.game = games.Of(m.Protocol)
+	}
 	serial, isNumbered := games.SerialOf(m)
 	switch {
-	case isNumbered && games.Of(m.Protocol).Sample(m).Frames > 0:
+	case isNumbered && n.sketch.game.Sample(m).Frames > 0:
 		n.serial, n.kind = serial, numberedInputs
 	case isNumbered:
 		n.serial, n.kind = serial, numbered
-	case games.ClassOf(m).Is(games.Broadcast): // every match on the network hears it
+	case n.sketch.game.Class(m.Layout).Is(games.Broadcast): // every match on the network hears it
 		return
 	case m.FromServer:
 		n.kind = fromServer
@@ -131,19 +161,20 @@ func (k *sketcher) resolve(batch *capture.Batch) error {
 			}
 		}
 	}
-	k.waiting = k.waiting[:0]
+	k.flush()
 	return nil
 }
 
 func (n *noted) mark(s *capture.Segment, flow uint64) mark {
-	m, size := mark{kind: n.kind}, len(s.Payload)+int(s.Missing)
+	size := len(s.Payload) + int(s.Missing)
+	var body, id uint16
 	if s.Missing == 0 {
-		m.body = uint16(fingerprint.Body(s.Payload)>>8) | 1
+		body = uint16(fingerprint.Body(s.Payload)>>8) | 1
 	}
 	var key uint64
 	switch {
 	case n.kind >= numbered:
-		key, m.id, m.flow = n.serial, s.ID, uint16(flow)
+		key, id = n.serial, s.ID
 	case s.Kind == capture.TCP:
 		key = fingerprint.Segment(s.Seq, s.Ack, 0, size)
 	case s.ID != 0:
@@ -151,8 +182,7 @@ func (n *noted) mark(s *capture.Segment, flow uint64) mark {
 	default: // only the client's port tells it from the same message of another session
 		key = fingerprint.Datagram(s.Payload, size) + flow
 	}
-	m.key = uint32(fingerprint.Mix(fingerprint.Mix(key, 0), key))
-	return m
+	return newMark(uint32(fingerprint.Mix(fingerprint.Mix(key, 0), key)), n.kind, body, id)
 }
 
 func hashFlow(f *capture.Flow) uint64 {
