@@ -72,6 +72,7 @@ func OpenLive(options LiveOptions) (*Live, error) {
 	if len(options.Hosts) > maxNarrowing || len(options.Ports) > maxNarrowing {
 		return nil, fmt.Errorf("at most %d hosts and %d port ranges can be given", maxNarrowing, maxNarrowing)
 	}
+	options.Interface = primaryName(options.Interface)
 	tap, err := openTap(options)
 	if err != nil {
 		return nil, err

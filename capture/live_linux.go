@@ -22,6 +22,7 @@ const (
 	blockSize  = snapLength
 	blockCount = 128
 	cookedSize = 20
+	tagSize    = 4
 )
 
 var native = binary.NativeEndian
@@ -145,9 +146,26 @@ func (r *ring) read(b *Batch) error {
 			p.Data, p.Length, p.Link = b.buffer[start-cookedSize:end:end], p.Length+cookedSize, LinkSLL2
 			putCookedHeader(p.Data, &origin)
 		}
+		if frame.Status&unix.TP_STATUS_VLAN_VALID != 0 && !r.cooked {
+			p.Data, p.Length = b.buffer[start-tagSize:end:end], p.Length+tagSize
+			restoreTag(p.Data, frame)
+		}
 		at += frame.Next_offset
 	}
 	return nil
+}
+
+// restoreTag puts back the VLAN tag that the kernel has taken off a frame. data starts
+// that much before the frame, in the room that the kernel leaves there.
+func restoreTag(data []byte, frame *unix.Tpacket3Hdr) {
+	const addresses = 12
+	kind := uint16(etherVLAN)
+	if frame.Status&unix.TP_STATUS_VLAN_TPID_VALID != 0 {
+		kind = frame.Hv1.Vlan_tpid
+	}
+	copy(data, data[tagSize:][:addresses])
+	be.PutUint16(data[addresses:], kind)
+	be.PutUint16(data[addresses+2:], uint16(frame.Hv1.Vlan_tci))
 }
 
 // putCookedHeader keeps the interface and direction, which tell a bridged copy

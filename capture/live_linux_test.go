@@ -143,3 +143,49 @@ func sniffProbes(t *testing.T, options capture.LiveOptions, probes []probe) map[
 	}
 	return kinds
 }
+
+func TestReceivedPacketsKeepTheirVLANTags(t *testing.T) {
+	const addresses = 12
+	plain := allProbes()[0].frames[0]
+	for name, tags := range map[string][]byte{
+		"none":     nil,
+		"802.1Q":   {0x81, 0, 0xa0, 7},
+		"priority": {0x81, 0, 0, 0},
+		"802.1ad":  {0x88, 0xa8, 0, 5, 0x81, 0, 0, 7},
+	} {
+		t.Run(name, func(t *testing.T) {
+			livetest.Isolate(t)
+			live, err := capture.OpenLive(capture.LiveOptions{Interface: "vb"})
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer live.Close()
+			sent := slices.Concat(plain[:addresses], tags, plain[addresses:])
+			livetest.Wire(t)(sent)
+			live.Stop()
+			var got []capture.Packet
+			err = live.Each(func(batch *capture.Batch) error {
+				for _, p := range batch.Packets {
+					p.Data = slices.Clone(p.Data)
+					got = append(got, p)
+				}
+				return nil
+			})
+			if err != nil || len(got) != 1 || !slices.Equal(got[0].Data, sent) || int(got[0].Length) != len(sent) {
+				t.Errorf("sent %x, and got %+v and the error %v", sent, got, err)
+			}
+		})
+	}
+}
+
+func TestAnInterfaceOpensByItsAlternativeName(t *testing.T) {
+	livetest.Isolate(t)
+	for _, name := range []string{"enp0s3", "a-name-longer-than-an-ioctl-takes"} {
+		livetest.IP(t, "link property add dev vb altname "+name)
+		live, err := capture.OpenLive(capture.LiveOptions{Interface: name})
+		if err != nil {
+			t.Fatal(err)
+		}
+		live.Close()
+	}
+}
