@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -29,10 +30,14 @@ const (
 
 func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
+// signalEcho is how long further signals count as the first one again. timeout(1)
+// sends one to the process, and another to its group.
+const signalEcho = 500 * time.Millisecond
+
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends the process, even if it is stuck.
-	context.AfterFunc(ctx, stop)
+	context.AfterFunc(ctx, func() { time.AfterFunc(signalEcho, stop) })
 	root := rootCommand()
 	err := explainUnknownCommand(root, root.ExecuteContext(ctx))
 	if status, ok := errors.AsType[exitStatus](err); ok {

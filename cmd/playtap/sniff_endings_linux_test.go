@@ -161,3 +161,12 @@ func TestSniffPipesItsCapture(t *testing.T) {
 		t.Error("the piped packets are not those that were sent")
 	}
 }
+
+// timeout(1) signals the process, and then its whole group.
+func TestASignalThatArrivesTwiceLeavesTheReport(t *testing.T) {
+	isolated(t)
+	sniff := startSniff(t, "-i", "vb", "-T", "json").signal(syscall.SIGTERM)
+	time.Sleep(10 * time.Millisecond) // so that the two are not merged
+	_ = sniff.command.Process.Signal(syscall.SIGTERM)
+	parseReport(t, sniff.ends(0, "dropped by the kernel"))
+}
