@@ -45,7 +45,8 @@ func sniffCommand() *cobra.Command {
 		Use:   "sniff -i IFACE",
 		Short: "Analyze a live interface",
 		Long: `Analyze an interface as analyze does a file. Sessions and findings print as they
-happen, and the report follows when the run ends or is interrupted.
+happen, and the report follows when the run ends or is interrupted. On a
+terminal, a table of the players shows who is holding up the match.
 On Linux this needs CAP_NET_RAW, and "any" captures on all interfaces.`,
 		Example: sniffExamples,
 		Args: func(command *cobra.Command, args []string) error {
@@ -136,24 +137,32 @@ func (f *sniffFlags) run(command *cobra.Command) error {
 	return nil
 }
 
-// statusWidth is the room for the status line. There is none while a pipe's reader
-// may be printing to the same terminal.
-func (f *sniffFlags) statusWidth() int {
+// newStatus draws nothing off a terminal, or while a pipe's reader may be printing to
+// the same one.
+func (f *sniffFlags) newStatus() *text.Status {
 	info, err := os.Stdout.Stat()
 	piped := err == nil && info.Mode()&fs.ModeNamedPipe != 0
 	if !console.IsTerminal(os.Stderr) || piped && (f.format != "json" || f.write == "-") {
-		return 0
+		return text.NewStatus(os.Stderr, nil, f.device)
 	}
-	width, _, _ := term.GetSize(int(os.Stderr.Fd()))
-	return cmp.Or(max(width, 0), text.Width)
+	status := text.NewStatus(os.Stderr, terminalSize, f.device)
+	if os.Getenv("TERM") != "dumb" {
+		status.Board = &text.Board{Style: text.Style{Color: wantsColor(os.Stderr)}}
+	}
+	return status
+}
+
+func terminalSize() (width, height int) {
+	const usualHeight = 24
+	width, height, _ = term.GetSize(int(os.Stderr.Fd()))
+	return cmp.Or(max(width, 0), text.Width), cmp.Or(max(height, 0), usualHeight)
 }
 
 // analyze returns a report for whatever was captured, even with an error.
 func (f *sniffFlags) analyze(live batches, feed *liveFeed) (*report.Report, error) {
-	options := dissector.Options{Forget: true, OnSession: feed.sessionOver}
-	if f.format != "json" {
-		options.OnChange, options.OnFinding = feed.sessionChanged, feed.finding
-	}
+	status := f.newStatus()
+	feed.status = status
+	options := feed.options()
 	var file *keep.File
 	var keeper *keep.Keeper
 	if f.write != "" {
@@ -165,8 +174,6 @@ func (f *sniffFlags) analyze(live batches, feed *liveFeed) (*report.Report, erro
 		options.OnPacket = keeper.Claim
 	}
 	analyzer := dissector.NewAnalyzer(options)
-	status := text.NewStatus(os.Stderr, f.statusWidth(), f.device)
-	feed.status = status
 	warn("listening on %s; Ctrl-C ends with the report", f.device)
 
 	limit := int64(f.count)

@@ -10,6 +10,7 @@ import (
 
 	"playtap/cmd/playtap/internal/summary"
 	"playtap/cmd/playtap/internal/text"
+	"playtap/dissector"
 	"playtap/dissector/report"
 	"playtap/internal/prose"
 	"playtap/internal/safe"
@@ -41,6 +42,19 @@ func newLiveFeed(out *os.File, format string) *liveFeed {
 	return &liveFeed{out: out, format: format, style: text.Style{Color: wantsColor(out)}}
 }
 
+// options has the analyzer tell what the format and the terminal have a use for.
+func (f *liveFeed) options() dissector.Options {
+	options := dissector.Options{Forget: true, OnSession: f.sessionOver}
+	if f.format != "json" {
+		options.OnChange, options.OnFinding = f.sessionChanged, f.finding
+	}
+	if board := f.status.Board; board != nil {
+		options.OnChange = f.sessionChanged
+		options.OnPulse = func(session int, pulse *report.Pulse) { board.Add(session, pulse, time.Now()) }
+	}
+	return options
+}
+
 // liveEvent is a line of -T ndjson.
 type liveEvent struct {
 	Event   string          `json:"event"`
@@ -67,9 +81,13 @@ func (f *liveFeed) dated(now time.Time) time.Time {
 }
 
 func (f *liveFeed) sessionChanged(session *report.Session) {
-	if f.format == "ndjson" {
+	if f.status.Board != nil {
+		f.status.Board.Follow(session)
+	}
+	switch f.format {
+	case "ndjson":
 		f.stream(liveEvent{Event: text.Milestone(session), Number: session.ID, Details: session})
-	} else {
+	case "text":
 		text.LiveSession(&f.pending, f.dated(time.Now()), session, f.style)
 	}
 }
@@ -83,6 +101,9 @@ func (f *liveFeed) finding(session int, finding report.Finding) {
 }
 
 func (f *liveFeed) sessionOver(session *report.Session) {
+	if f.status.Board != nil {
+		f.status.Board.Remove(session.ID)
+	}
 	if f.worst = max(f.worst, session.Worst()); f.format == "ndjson" {
 		f.stream(liveEvent{Event: "session", Number: session.ID, Details: session})
 		return

@@ -1,11 +1,14 @@
 package main
 
 import (
+	"bytes"
+	"context"
 	"encoding/binary"
 	"encoding/json"
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"testing"
 	"time"
@@ -23,7 +26,7 @@ func TestLongRunKeepsTheWorstAndNewestSessions(t *testing.T) {
 	}
 	defer out.Close()
 	feed := newLiveFeed(out, "json")
-	feed.status = text.NewStatus(io.Discard, 0, "test")
+	feed.status = text.NewStatus(io.Discard, nil, "test")
 	for id := 1; id <= keptForJSON+1; id++ {
 		session := &report.Session{ID: id, Number: id, FirstPacket: int64(id), Protocol: report.ProtocolOpenCity}
 		if id == 2 {
@@ -41,6 +44,38 @@ func TestLongRunKeepsTheWorstAndNewestSessions(t *testing.T) {
 	first, last := got.Sessions[0].Number, got.Sessions[len(got.Sessions)-1].Number
 	if len(got.Sessions) > keptForJSON || first != 2 || last != keptForJSON+1 || len(got.Findings) != 1 || got.Findings[0].Code != report.CaptureLimit {
 		t.Errorf("got %d sessions, from %d to %d, and %+v", len(got.Sessions), first, last, got.Findings)
+	}
+}
+
+// recorded is a capture in the place of an interface.
+type recorded struct{ capture.Source }
+
+func (r recorded) Each(visit func(*capture.Batch) error) error {
+	return capture.Each(context.Background(), r.Source, visit)
+}
+
+func TestSlowPlayIsPrintedWhileItLastsAndWhenItIsOver(t *testing.T) {
+	for format, want := range map[string]string{
+		"text":   `(?s)warning lockstep.slow: So far: Bea's machine.*over    lockstep.slow: Bea's machine`,
+		"ndjson": `(?s)"players":\[2\][^\n]*"state":"ongoing","cause":"slow","certain":true.*"state":"over"`,
+	} {
+		file, err := capture.Open(filepath.Join(recordings, "matches/slow3/joss.pcap.gz"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer file.Close()
+		out, err := os.Create(filepath.Join(t.TempDir(), format))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer out.Close()
+		flags := sniffFlags{format: format}
+		if _, err := flags.analyze(recorded{file}, newLiveFeed(out, format)); err != nil {
+			t.Fatal(err)
+		}
+		if got, _ := os.ReadFile(out.Name()); !regexp.MustCompile(want).Match(got) || bytes.ContainsAny(got, "\x1b\r") {
+			t.Errorf("got %s", got)
+		}
 	}
 }
 

@@ -38,6 +38,8 @@ type PlayerPulse struct {
 	Certain bool  `json:"certain,omitempty"`
 	// LostMS is the play time so far that is certainly this player's fault alone.
 	LostMS int `json:"lost_ms"`
+	// Costliest is the cause of most of that, among the trouble that is over.
+	Costliest Cause `json:"costliest,omitempty"`
 }
 
 // Clone returns a copy that shares nothing with p, for keeping a pulse that was lent.

@@ -54,10 +54,16 @@ func (m *Match) takePulse(p *play, now capture.Moment) {
 	next := p.read(m, now)
 	if p.reading == nil {
 		p.reading = new(reading)
-	} else if p.reading.epoch == next.epoch && p.hasFrame && now.Clock-p.lastHeard() < longSilence {
+	} else if p.reading.epoch == next.epoch && m.showsPlay(p, now) {
 		m.onPulse(m.ID, m.pulseBetween(p, p.reading, &next))
 	}
 	*p.reading = next
+}
+
+// showsPlay tells a silence that is a stall from one that may be the end of the match.
+func (m *Match) showsPlay(p *play, now capture.Moment) bool {
+	silence := now.Clock - p.lastHeard()
+	return p.hasFrame && p.watch.Players.Len() > 1 && (silence < beatLength || len(m.conns) > 0 && silence < longSilence)
 }
 
 func (p *play) read(m *Match, now capture.Moment) reading {
@@ -98,7 +104,7 @@ func (m *Match) pulseBetween(p *play, from, until *reading) *report.Pulse {
 		standing := m.panel.Standing(id)
 		player := report.PlayerPulse{
 			ID: id, Name: m.label(id),
-			Cause: standing.Cause, Certain: standing.Certain, LostMS: int(standing.Lost.Milliseconds()),
+			Cause: standing.Cause, Certain: standing.Certain, LostMS: int(standing.Lost.Milliseconds()), Costliest: standing.Costliest,
 		}
 		if gauge.Heard {
 			figures.frameRate = float64(gauge.Frames-before.Frames) / length

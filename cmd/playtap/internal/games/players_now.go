@@ -111,6 +111,8 @@ func chargeOf(p *report.PlayerPulse) string {
 		return "suspect"
 	case p.Cause != "":
 		return "suspect: " + string(p.Cause)
+	case p.Costliest != "":
+		return "earlier: " + string(p.Costliest)
 	}
 	return ""
 }

@@ -167,14 +167,23 @@ type Standing struct {
 	Certain bool
 	// Lost is the play time that was certainly lost by its fault alone.
 	Lost time.Duration
+	// Costliest is the cause of most of that, among the trouble that is over.
+	Costliest report.Cause
 }
 
 // Standing is a player's, as of the latest Brief.
 func (p *Panel) Standing(id int) (s Standing) {
 	alone := func(v verdict) bool { return v.certain && v.suspects == players.Of(id) }
+	var most time.Duration
 	for i := range p.ledger.accounts {
-		if a := &p.ledger.accounts[i]; alone(a.verdict) {
-			s.Lost += a.stalls.lost + a.spells.lost
+		a := &p.ledger.accounts[i]
+		if !alone(a.verdict) {
+			continue
+		}
+		lost := a.stalls.lost + a.spells.lost
+		s.Lost += lost
+		if lost > most {
+			most, s.Costliest = lost, a.cause
 		}
 	}
 	for i := range p.bulletin.current {

@@ -34,6 +34,12 @@ func TestPulsesFollowAStall(t *testing.T) {
 	if stalled.FrameRate != 0 || stalled.Players[2].Awaited < 0.99 || stalled.Players[1].Awaited != 0 {
 		t.Errorf("the stall gives %+v", stalled)
 	}
+	if stalled.Players[2].Cause == "" || stalled.Players[1].Cause != "" {
+		t.Errorf("the suspects of the stall are %+v", stalled.Players)
+	}
+	if after := pulses[7].Players[2]; after.Cause != "" || after.Costliest != report.CausePaused || math.Abs(float64(after.LostMS-3000)) > 200 {
+		t.Errorf("afterwards the player has %+v", after)
+	}
 	if trip := pulses[1].Players[1].RTTMS; trip == nil || *trip < 60 || *trip > 95 {
 		t.Errorf("a round trip of 60 ms gives %+v", pulses[1].Players[1])
 	}
