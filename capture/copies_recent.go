@@ -65,6 +65,7 @@ type recentPackets struct {
 	ring   []sighting
 	newest *[2][recentSlots]uint32
 	serial uint32 // of the last sighting, from 1
+	spare  int    // places that growing has added, and no sighting has taken yet
 }
 
 func (r *recentPackets) add(s *sighting) {
@@ -72,8 +73,11 @@ func (r *recentPackets) add(s *sighting) {
 		r.newest = new([2][recentSlots]uint32)
 		r.ring = make([]sighting, minRecent)
 	}
-	if oldest := r.at(r.serial + 1); oldest.kind != NotIP && len(r.ring) < maxRecent && within(oldest.time, s.time, copyWindow) {
+	if r.spare > 0 {
+		r.spare--
+	} else if oldest := r.at(r.serial + 1); oldest.kind != NotIP && len(r.ring) < maxRecent && within(oldest.time, s.time, copyWindow) {
 		// Each sighting then stands at both of the places that its serial can lead to.
+		r.spare = len(r.ring) - 1
 		r.ring = slices.Concat(r.ring, r.ring)
 	}
 	r.serial++
