@@ -14,9 +14,12 @@ import (
 	"playtap/internal/prose"
 )
 
-// Sheet words the summary for people. A wide one has more columns than fit a terminal.
+// Sheet words the summary for people. A wide one adds what does not fit a terminal.
 func (s *Summary) Sheet(wide bool) summary.Sheet {
-	tables := []summary.Table{s.playerTable(wide), s.sessionTable(wide), s.problemTable()}
+	tables := []summary.Table{s.playerTable(), s.sessionTable(wide), s.problemTable()}
+	if wide {
+		tables = slices.Insert(tables, 1, s.adviceTable())
+	}
 	return summary.Sheet{
 		Verdict: s.Verdict, Extent: s.extent(), Worst: s.Worst, Clean: s.clean(),
 		Tables: slices.DeleteFunc(tables, func(t summary.Table) bool { return len(t.Rows) == 0 }),
@@ -31,19 +34,25 @@ func (s *Summary) extent() string {
 	return text + "."
 }
 
-func (s *Summary) playerTable(wide bool) summary.Table {
+func (s *Summary) playerTable() summary.Table {
 	t := describe.NewTable("Players, costliest first",
-		describe.Names("Player"), describe.Numbers("Cost", "Matches", "At fault"), describe.Words("Usual cause"), describe.Numbers("Shared"),
-		describe.Prose("Advice"))
+		describe.Names("Player"), describe.Numbers("Cost", "Matches", "At fault"), describe.Words("Usual cause"), describe.Numbers("Shared"))
 	t.Note = "Cost is play time for which that player alone is certainly to blame."
 	for _, p := range s.Players {
-		t.Add(p.label(), lostTime(p.LostMS), prose.Number(p.Matches), prose.Number(p.MatchesBlamed), string(p.Cause), lostTime(p.SharedMS), p.Advice)
+		t.Add(p.label(), lostTime(p.LostMS), prose.Number(p.Matches), prose.Number(p.MatchesBlamed), string(p.Cause), lostTime(p.SharedMS))
 	}
 	if slices.ContainsFunc(s.Players, func(p *Player) bool { return p.SharedMS > 0 }) {
 		t.Note += " Shared time was lost on the path between two players, and counts against neither."
 	}
-	if !wide {
-		dropColumns(&t, 1)
+	return t
+}
+
+func (s *Summary) adviceTable() summary.Table {
+	t := describe.NewTable("Advice", describe.Words("Cause"), describe.Prose("What to do"))
+	for _, p := range s.Players {
+		if p.Advice != "" {
+			t.Add(string(p.Cause), p.Advice+".")
+		}
 	}
 	return t
 }
@@ -63,8 +72,11 @@ func lostTime(ms int) string {
 }
 
 func (s *Summary) sessionTable(wide bool) summary.Table {
+	files := describe.Names("Best capture")
+	files[0].Wraps = wide
 	t := describe.NewTable("Sessions, worst first",
-		describe.Numbers("#", "Lost"), describe.Prose("Result", "Who"), describe.Names("Best capture"), describe.Words("Start"), describe.Numbers("Length"))
+		describe.Numbers("#", "Lost"), describe.Prose("Result", "Who"), files,
+		describe.Words("Start"), describe.Numbers("Length"))
 	sessions := slices.Clone(s.Sessions)
 	slices.SortStableFunc(sessions, func(a, b *Session) int {
 		return cmp.Or(cmp.Compare(b.LostMS, a.LostMS), cmp.Compare(b.Worst, a.Worst))

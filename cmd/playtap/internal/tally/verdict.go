@@ -51,7 +51,7 @@ func (s *Summary) outcome() string {
 	case troubled == 0:
 		return "The summary covers " + s.sessionCounts() + ", with no warning in what was captured."
 	}
-	return fmt.Sprintf("%s of %s had warnings or errors.", prose.Number(troubled), s.sessionCounts())
+	return fmt.Sprintf("Of %s, %s had warnings or errors.", s.sessionCounts(), prose.Number(troubled))
 }
 
 func (s *Summary) clean() bool {
