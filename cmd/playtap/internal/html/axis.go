@@ -1,6 +1,7 @@
 package html
 
 import (
+	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -13,8 +14,11 @@ import (
 type percent float64
 
 func (p percent) String() string {
-	return strconv.FormatFloat(math.Round(float64(p)*100)/100, 'f', -1, 64) + "%"
+	return strconv.FormatFloat(math.Round(float64(p)*1000)/1000, 'f', -1, 64) + "%"
 }
+
+// boxed is the same place in a box of 10,000, as the templates give paths.
+func (p percent) boxed() int { return int(math.Round(float64(p) * 100)) }
 
 // Down is the same height as SVG counts it.
 func (p percent) Down() percent { return 100 - p }
@@ -23,6 +27,29 @@ type axis struct {
 	Title     string
 	Ticks     []tick
 	low, high float64
+	unit      unit
+	// Lobby is the share at its start into which the time from lobbyStart to low is
+	// squeezed, or 0.
+	Lobby      percent
+	lobbyStart float64
+}
+
+// Scale tells the script that zooms the axis what its ends are, in its unit.
+func (a axis) Scale() string {
+	return fmt.Sprint(a.low/a.unit.size, a.high/a.unit.size, float64(a.Lobby)/100)
+}
+
+// maxLobby is the most of a chart that the time before play may take.
+const maxLobby percent = 10
+
+// afterLobby makes room before a time axis for what came since start.
+func (a axis) afterLobby(start time.Duration) axis {
+	a.Lobby, a.lobbyStart = maxLobby, float64(start)
+	for i := range a.Ticks {
+		a.Ticks[i].At = maxLobby + a.Ticks[i].At*(100-maxLobby)/100
+	}
+	a.Title += "; the shaded " + prose.Duration(time.Duration(a.low)-start) + " before play are squeezed"
+	return a
 }
 
 type tick struct {
@@ -39,7 +66,7 @@ type unit struct {
 
 // newAxis has at most steps+1 ticks, on round numbers of the unit. It needs low < high.
 func newAxis(title string, u unit, low, high float64, steps int) axis {
-	a := axis{Title: title, low: low, high: high}
+	a := axis{Title: title, low: low, high: high, unit: u}
 	if u.name != "" {
 		a.Title += " (" + u.name + ")"
 	}
@@ -73,14 +100,18 @@ func roundStep(least float64) float64 {
 }
 
 func (a axis) at(value float64) percent {
-	return percent(100 * min(max((value-a.low)/(a.high-a.low), 0), 1))
+	along := func(low, high float64) percent { return percent(min(max((value-low)/(high-low), 0), 1)) }
+	if a.Lobby > 0 && value < a.low {
+		return a.Lobby * along(a.lobbyStart, a.low)
+	}
+	return a.Lobby + (100-a.Lobby)*along(a.low, a.high)
 }
 
 func (a axis) atTime(t time.Duration) percent { return a.at(float64(t)) }
 
 // span is a stretch of the axis.
 func (a axis) span(start, end time.Duration, tip string) span {
-	return span{X: a.atTime(start), Width: max(a.atTime(end)-a.atTime(start), 0.1), Tip: tip}
+	return span{X: a.atTime(start), Width: max(a.atTime(end)-a.atTime(start), 0.001), Tip: tip}
 }
 
 func timeAxis(title string, start, end time.Duration, steps int) axis {

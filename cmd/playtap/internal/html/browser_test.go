@@ -79,6 +79,37 @@ func TestInABrowser(t *testing.T) {
 		}
 	})
 
+	run("the keyboard reaches marks and zooms", func(t *testing.T) {
+		b.open(stall)
+		press := func(keys ...string) {
+			for _, key := range keys {
+				b.call("Input.dispatchKeyEvent", params{Type: "keyDown", Key: key})
+			}
+		}
+		const width = `document.querySelector("rect.stall").getBoundingClientRect().width`
+		b.evaluate(`window.before = ` + width + `, document.querySelector(".timeline [tabindex]").focus()`)
+		press("ArrowDown", "ArrowDown", "ArrowDown", "+", "+")
+		if got := b.evaluate(`document.activeElement.closest(".lane").querySelector(".label").textContent`); got != "Hob" {
+			t.Errorf("the focus is on the lane of %q", got)
+		}
+		if got := b.evaluate(`Math.round(` + width + ` / before) + " " + document.documentElement.scrollWidth`); got != fmt.Sprint(4, phoneWidth) || len(b.errors) > 0 {
+			t.Errorf("the zoom and the page's width are %s, with errors %q", got, b.errors)
+		}
+	})
+
+	run("a long table can be filtered", func(t *testing.T) {
+		c, r := manySessions(t, 100)
+		b.open(render(t, c, r, false))
+		got := b.evaluate(`(box => {
+			box.value = "lockstep.STALL";
+			box.dispatchEvent(new Event("input"));
+			return document.querySelectorAll("#others tbody tr:not([hidden])").length;
+		})(document.querySelector("#others input"))`)
+		if got != "45" {
+			t.Errorf("%s rows are left of the 45 stalled matches without charts", got)
+		}
+	})
+
 	run("links work without scripts", func(t *testing.T) {
 		b.call("Emulation.setScriptExecutionDisabled", params{Value: true})
 		defer b.call("Emulation.setScriptExecutionDisabled", params{})

@@ -43,6 +43,7 @@ type params struct {
 	Mobile      bool     `json:"mobile"`
 	Value       bool     `json:"value"`
 	Type        string   `json:"type,omitempty"`
+	Key         string   `json:"key,omitempty"`
 	X           *float64 `json:"x,omitempty"`
 	Y           *float64 `json:"y,omitempty"`
 }

@@ -1,11 +1,8 @@
 package html
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 
-	"playtap/cmd/playtap/internal/games"
 	"playtap/cmd/playtap/internal/summary"
 	"playtap/dissector/report"
 	"playtap/internal/prose"
@@ -28,7 +25,7 @@ type findingItem struct {
 }
 
 // shortlist picks the findings to list. Of those with one code, it prefers the
-// ones whose session has charts, and of stalls the longest.
+// ones whose session has charts.
 func shortlist(ranked []report.Ranked, charts map[*report.Session]string, all bool) ([]report.Ranked, []summary.CodeCount) {
 	if all {
 		return ranked, nil
@@ -41,24 +38,7 @@ func shortlist(ranked []report.Ranked, charts map[*report.Session]string, all bo
 			far = append(far, finding)
 		}
 	}
-	slices.SortStableFunc(near, func(a, b report.Ranked) int { return cmp.Compare(stallLength(b), stallLength(a)) })
-	shown, omitted := summary.Shortlist(append(near, far...), maxFindings)
-	slices.SortFunc(shown, func(a, b report.Ranked) int { return cmp.Compare(a.Number, b.Number) })
-	slices.SortStableFunc(omitted, func(a, b summary.CodeCount) int { return cmp.Compare(b.Severity, a.Severity) })
-	return shown, omitted
-}
-
-// stallLength is in milliseconds, and 0 for any other finding.
-func stallLength(f report.Ranked) int {
-	if f.Code != report.LockstepStall {
-		return 0
-	}
-	for _, stall := range games.Describe(f.Session).Stalls() {
-		if stall.Packet == f.Packet {
-			return stall.MS
-		}
-	}
-	return 0
+	return summary.Shortlist(append(near, far...), maxFindings)
 }
 
 // pinSet ties the list of findings to the timelines.

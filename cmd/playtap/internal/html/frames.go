@@ -62,11 +62,8 @@ func framePlot(line *timeline.Timeline, x axis) *plot {
 		for j := p.first; j <= p.last; j++ {
 			points = append(points, point{X: x.atTime(bucketEnd(line, j)), Y: out.Y.at(float64(p.lane.Buckets[j].Frame))})
 		}
-		s := series{Style: i, Label: p.lane.Label, Path: path(points)}
-		// Each player's shapes take their own turn along the line, or they would hide each other.
-		turns := max(maxSeries/len(players), 1) * len(players)
-		for turn := i; turn < turns; turn += len(players) {
-			at := len(points) * (2*turn + 1) / (2 * turns)
+		s := series{Style: max(p.lane.Player, 0) % maxSeries, Label: p.lane.Label, Path: path(points)}
+		for _, at := range shapePlaces(len(points), i, len(players)) {
 			shape := points[at]
 			shape.Shape = s.Shape()
 			shape.Tip = fmt.Sprintf("%s: %s at frame %d", seconds(bucketEnd(line, p.first+at)), s.Label, p.lane.Buckets[p.first+at].Frame)

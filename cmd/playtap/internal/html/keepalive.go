@@ -37,17 +37,28 @@ func keepalivePlot(strands []strand, x axis, limit time.Duration) *plot {
 	if limit != 0 {
 		out.Rules = []rule{{out.Y.atTime(limit), "limit", fmt.Sprintf("%g s limit", limit.Seconds())}}
 	}
+	late := false
 	for i, picks := range lanes {
 		s := series{Style: i, Label: strands[i].Label}
+		if id := strands[i].Player; id >= 0 {
+			s.Style = id % maxSeries // as in the other plots
+		}
 		for _, p := range picks {
 			at := point{x.atTime(p.Start), out.Y.atTime(p.Length()), s.Shape(), s.Label + " at " + p.tip()}
 			if p.Open {
 				at.Y = 100
 				s.Points = append(s.Points, point{at.X, at.Y, "ring", at.Tip})
 			}
+			if p.Slow {
+				s.Points = append(s.Points, point{at.X, at.Y, "overdue", at.Tip})
+				late = true
+			}
 			s.Points = append(s.Points, at)
 		}
 		out.Series = append(out.Series, s)
+	}
+	if late {
+		out.Keys = append(out.Keys, key{"overdue", "Answered late"})
 	}
 	return out
 }

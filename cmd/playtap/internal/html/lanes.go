@@ -1,16 +1,13 @@
 package html
 
 import (
-	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"playtap/cmd/playtap/internal/games/describe"
 	"playtap/cmd/playtap/internal/summary"
-	"playtap/cmd/playtap/internal/timeline"
+	"playtap/dissector"
 	"playtap/dissector/report"
-	"playtap/internal/prose"
 )
 
 // Sizes in pixels. The templates place things within a lane to suit them.
@@ -24,7 +21,6 @@ const (
 )
 
 const (
-	maxBars    = 64 // of one lane
 	maxPinRows = 6
 	// pinWidth is the room that a pin and its number take on a phone.
 	pinWidth percent = 10
@@ -84,6 +80,7 @@ var markStyles = []struct {
 
 var (
 	levelKey      = key{"level", "Level starts"}
+	lateKey       = key{"late", "Keepalive answered late"}
 	unansweredKey = key{"unanswered", "Keepalive not answered"}
 )
 
@@ -91,7 +88,7 @@ func newLaneChart(strands []strand, x axis, pins pinSet) *laneChart {
 	chart := &laneChart{X: x, Lanes: make([]lane, len(strands)), Tall: len(strands) > 8}
 	chart.addTraffic(strands)
 	for _, style := range markStyles {
-		chart.addMarks(thinKind(strands, style.kind, x), style.key, style.row)
+		chart.addMarks(strands, thinKind(strands, style.kind, x), style.key, style.row)
 	}
 	chart.addFindings(strands, pins)
 	return chart
@@ -103,59 +100,7 @@ func (c *laneChart) explain(k key) {
 	}
 }
 
-// addTraffic sums the buckets into bars of one width, whatever theirs.
-func (c *laneChart) addTraffic(strands []strand) {
-	start, end, width := extent(strands)
-	width *= ((end-start)/width + maxBars - 1) / maxBars
-	bars, tallest := make([][maxBars + 1]timeline.Bucket, len(strands)), int64(1)
-	for i, s := range strands {
-		for j, bucket := range s.Buckets {
-			bar := &bars[i][min((s.line.Start+time.Duration(j)*s.line.Width-start)/width, maxBars)]
-			bar.Messages += bucket.Messages
-			bar.Bytes += bucket.Bytes
-			bar.Missing += bucket.Missing
-			bar.Requests += bucket.Requests
-			tallest = max(tallest, bar.Messages)
-		}
-	}
-	c.explain(key{"traffic", fmt.Sprintf("Messages per %s (tallest: %s)", prose.Duration(width), prose.Number(tallest))})
-	for i := range strands {
-		l := &c.Lanes[i]
-		var traffic, gaps strings.Builder
-		for j, bar := range bars[i] {
-			if bar.Messages == 0 {
-				continue
-			}
-			from := start + time.Duration(j)*width
-			column := c.X.span(from, from+width, period(from, from+width)+": "+describeBar(bar))
-			left, wide := int(column.X*10+0.5), max(int(column.Width*10)-2, 1)
-			fmt.Fprintf(&traffic, "M%d %dv-%dh%dV%dz", left, barFloor, max(3, bar.Messages*barHeight/tallest), wide, barFloor)
-			if bar.Missing > 0 {
-				fmt.Fprintf(&gaps, "M%d %dv3h%dv-3z", left, barFloor+2, wide)
-				c.explain(key{"gap", "Its datagrams were missing"})
-			}
-			l.Columns = append(l.Columns, column)
-		}
-		if len(l.Columns) > 0 {
-			first, last := l.Columns[0], l.Columns[len(l.Columns)-1]
-			l.Alive = span{X: first.X, Width: last.X + last.Width - first.X}
-		}
-		l.Label, l.Height, l.Bars, l.Gaps = strands[i].Label, laneHeight, traffic.String(), gaps.String()
-	}
-}
-
-func describeBar(bar timeline.Bucket) string {
-	text := prose.Count(bar.Messages, "message") + ", " + prose.Bytes(float64(bar.Bytes))
-	if bar.Missing > 0 {
-		text += ", " + prose.Number(int64(bar.Missing)) + " missing"
-	}
-	if bar.Requests > 0 {
-		text += ", " + prose.Count(int64(bar.Requests), "request") + " for late input"
-	}
-	return text
-}
-
-func (c *laneChart) addMarks(lanes [][]pick, style key, row int) {
+func (c *laneChart) addMarks(strands []strand, lanes [][]pick, style key, row int) {
 	if thinned(lanes) {
 		c.Note = thinnedNote
 	}
@@ -165,8 +110,13 @@ func (c *laneChart) addMarks(lanes [][]pick, style key, row int) {
 			k := style
 			if p.Kind == describe.Keepalive && p.Open {
 				k = unansweredKey
+			} else if p.Slow {
+				k = lateKey
 			} else if p.Kind == describe.Finding {
 				k = severityKey(p.Finding.Severity)
+			}
+			if p.Kind == describe.Stall && strands[i].Player == dissector.NoPlayer {
+				k = key{"band", "Stall whose cause is open"}
 			}
 			if c.explain(k); p.Stall != nil {
 				stretch := c.X.span(p.Start, p.End, p.tip())
@@ -184,7 +134,8 @@ func severityKey(severity report.Severity) key {
 	return key{name, strings.ToUpper(name[:1]) + name[1:]}
 }
 
-// addFindings gives each listed finding a numbered pin, and the rest plain marks.
+// addFindings gives each listed finding a numbered pin on its first lane. Its other
+// lanes, and the other findings, get plain marks.
 func (c *laneChart) addFindings(strands []strand, pins pinSet) {
 	unlisted := make([][]describe.Mark, len(strands))
 	for i, s := range strands {
@@ -215,5 +166,5 @@ func (c *laneChart) addFindings(strands []strand, pins pinSet) {
 		l.Top = len(rowEnds) * pinHeight
 		l.Height += l.Top
 	}
-	c.addMarks(thin(unlisted, c.X), key{}, upperRow)
+	c.addMarks(strands, thin(unlisted, c.X), key{}, upperRow)
 }

@@ -26,9 +26,10 @@ const (
 
 type page struct {
 	Title, File, Extent string
-	Verdict             string
-	Mood                string // a severity, "ok" or "plain"
-	Contents            string // only when there is no session
+	Faults              []fault // the costliest, which lead the page
+	Verdict             string  // what they leave unsaid
+	Mood                string  // a severity, "ok" or "plain"
+	Contents            string  // only when there is no session
 	Findings            findingList
 	Captures            []table // one, if captures were merged
 	Sections            []section
@@ -39,6 +40,9 @@ type page struct {
 // section is one session that stands alone, or one server with its clients.
 type section struct {
 	ID, Title, Facts string
+	Pace             *plot
+	Waits            *waitChart
+	Machines         []*waitChart // of a merge
 	Timeline         *laneChart
 	Plots            []*plot // that share the timeline's axis
 	Matrix           *matrix
@@ -61,7 +65,7 @@ type row struct {
 type cell struct{ Class, Text string }
 
 func newPage(r *report.Report, groups [][]charted, all bool) *page {
-	p := &page{Title: "playtap report", File: r.File, Extent: summary.Extent(r), Verdict: summary.Verdict(r), Mood: mood(r)}
+	p := &page{Title: "playtap report", File: r.File, Extent: summary.Extent(r), Mood: mood(r)}
 	if r.File != "" {
 		p.Title = filepath.Base(r.File) + " – " + p.Title
 	}
@@ -80,12 +84,16 @@ func newPage(r *report.Report, groups [][]charted, all bool) *page {
 	pins := newPinSet(ranked, shown)
 	for _, group := range groups {
 		if games.TraitsOf(group[0].session).Roster == nil {
-			p.Sections = append(p.Sections, sessionSection(group[0], pins, all))
+			p.Sections = append(p.Sections, sessionSection(group[0], r.Captures, pins, all))
 		} else {
 			p.Sections = append(p.Sections, serverSection(group, r.Sessions, pins, all))
 		}
 	}
 	p.listOthers(r.Sessions, places, all)
+	faults := summary.Faults(r)
+	leading := min(len(faults), maxFaults)
+	p.Faults = newFaults(faults[:leading], len(r.Sessions) > 1, pins, places)
+	p.Verdict = summary.OtherFaults(faults[leading:]) + summary.VerdictBesideBlame(r)
 	p.Findings = newFindingList(shown, omitted, pins, places)
 	return p
 }
@@ -111,6 +119,10 @@ func (p *page) listOthers(sessions []*report.Session, places map[*report.Session
 	p.Selection = fmt.Sprintf("Charts are drawn for the worst %d of %s.", len(places), prose.Count(len(sessions), "session"))
 	overview := summary.Overview(others)
 	overview.Title = "Sessions without charts, worst first"
+	overview.Columns = append(overview.Columns, summary.Column{Name: "Why", Wraps: true})
+	for i, s := range others {
+		overview.Rows[i] = append(overview.Rows[i], reason(s))
+	}
 	p.Others = new(newTable(overview, maxSessions, all))
 	for i := range p.Others.Rows {
 		places[others[i]] = sessionID(others[i])
@@ -118,7 +130,7 @@ func (p *page) listOthers(sessions []*report.Session, places map[*report.Session
 	}
 }
 
-func sessionSection(only charted, pins pinSet, all bool) section {
+func sessionSection(only charted, captures []report.Capture, pins pinSet, all bool) section {
 	s := only.session
 	out := section{
 		ID:     sessionID(s),
@@ -131,7 +143,11 @@ func sessionSection(only charted, pins pinSet, all bool) section {
 	if len(strands) > 0 {
 		x := timeAxisOf(strands)
 		out.Timeline = newLaneChart(strands, x, pins)
-		out.Plots = present(framePlot(only.line, x), keepalivePlot(strands, x, games.TraitsOf(s).ReplyDeadline))
+		var roundTrips *plot
+		if play := newPlayCharts(only, x, captures); play != nil {
+			out.Pace, out.Waits, out.Machines, roundTrips = play.pace(strands), play.waits(), play.machines(), play.roundTrips()
+		}
+		out.Plots = present(roundTrips, framePlot(only.line, x), keepalivePlot(strands, x, games.TraitsOf(s).ReplyDeadline))
 		out.Transfers = transferPlot(strands)
 	}
 	return out

@@ -96,7 +96,7 @@ func TestEveryFindingLinksToItsMark(t *testing.T) {
 	for _, path := range paths {
 		c, r := collect(t, path)
 		page := render(t, c, r, false)
-		if !strings.Contains(stdhtml.UnescapeString(page), "<h1>"+summary.Verdict(r)+"</h1>") {
+		if !strings.Contains(stdhtml.UnescapeString(page), ">"+summary.VerdictBesideBlame(r)+"</") {
 			t.Errorf("%s: no verdict", path)
 		}
 		for _, f := range r.Ranked() {
@@ -150,7 +150,7 @@ func TestAStallIsFlatAndOnItsCulpritsLane(t *testing.T) {
 			t.Errorf("%s has %+v, want one %s", l.Label, l.Spans, want)
 		}
 	}
-	frames := s.Plots[0]
+	frames := s.Plots[1]
 	band := frames.Bands[0]
 	near(t, "the stall's length", valueAt(t, frames.X, band.X+band.Width)-valueAt(t, frames.X, band.X), 1.5, 0.1)
 	for _, series := range frames.Series {
@@ -160,9 +160,9 @@ func TestAStallIsFlatAndOnItsCulpritsLane(t *testing.T) {
 			if _, err := fmt.Sscan(pair, &x, &y); err != nil {
 				t.Fatal(err)
 			}
-			if at := percent(x / 10); at > band.X+1 && at < band.X+band.Width-1 {
+			if at := percent(x / 100); at > band.X+1 && at < band.X+band.Width-1 {
 				inside++
-				near(t, series.Label+"'s frame", valueAt(t, frames.Y, percent(y/10).Down()), 81, 2.5)
+				near(t, series.Label+"'s frame", valueAt(t, frames.Y, percent(y/100).Down()), 81, 2.5)
 			}
 		}
 		if inside < 10 {
@@ -220,6 +220,9 @@ func hostilePage(t *testing.T, recording string) string {
 		if s.OpenCity != nil {
 			s.Client, s.Version = hostile, hostile
 			continue
+		}
+		for i := range s.Blame {
+			s.Blame[i].Summary, s.Blame[i].Text, s.Blame[i].Advice = hostile, hostile+". "+hostile, hostile
 		}
 		s.HostName, s.Settings.LevelName = hostile, hostile
 		for i := range s.Players {

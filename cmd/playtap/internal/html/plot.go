@@ -2,7 +2,6 @@ package html
 
 import (
 	"fmt"
-	"math"
 	"strings"
 )
 
@@ -56,12 +55,12 @@ type key struct{ Shape, Label string }
 // Shape is the symbol that marks the series.
 func (s series) Shape() string { return fmt.Sprint("shape", s.Style%(maxSeries/2)) }
 
-// path joins points in a box of 1000 by 1000, which the page stretches to fit.
+// path joins points in a box that the page stretches to fit.
 func path(points []point) string {
 	var out strings.Builder
 	previous, command := "", "M"
 	for _, p := range points {
-		if next := fmt.Sprint(math.Round(float64(p.X)*10), math.Round(float64(p.Y.Down())*10)); next != previous {
+		if next := fmt.Sprint(p.X.boxed(), p.Y.Down().boxed()); next != previous {
 			out.WriteString(command + next)
 			previous, command = next, "L"
 		}

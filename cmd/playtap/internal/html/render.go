@@ -21,6 +21,14 @@ var (
 	styleSheet string
 	//go:embed assets/hover.js
 	hoverScript string
+	//go:embed assets/zoom.js
+	zoomScript string
+	//go:embed assets/keys.js
+	keysScript string
+	//go:embed assets/filter.js
+	filterScript string
+
+	script = hoverScript + zoomScript + keysScript + filterScript
 )
 
 // templates are parsed on first use, so that other commands do not pay for them.
@@ -28,7 +36,7 @@ var templates = sync.OnceValues(func() (*template.Template, error) {
 	return template.New("page.html").Funcs(template.FuncMap{
 		"safe":   safe.Text,
 		"style":  func() template.CSS { return template.CSS(styleSheet) },
-		"script": func() template.JS { return template.JS(hoverScript) },
+		"script": func() template.JS { return template.JS(script) },
 		"policy": policy,
 	}).ParseFS(templateFiles, "assets/*.html")
 })
@@ -37,7 +45,7 @@ var templates = sync.OnceValues(func() (*template.Template, error) {
 // image is the empty icon, which stops a browser asking a web server for one.
 func policy() string {
 	return fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; img-src data:; base-uri 'none'; form-action 'none'",
-		hashSource(styleSheet), hashSource(hoverScript))
+		hashSource(styleSheet), hashSource(script))
 }
 
 func hashSource(text string) string {

@@ -2,6 +2,7 @@ package html
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -13,7 +14,7 @@ import (
 	"playtap/dissector/report"
 )
 
-// crowdedMatch is an hour of sixteen players with as many stalls, findings and
+// crowdedMatch is an hour of sixteen players, captured by each, with as many stalls, findings and
 // chat lines as the analyzer keeps. It has one datagram and one PING per player
 // every five seconds, which fills every bucket as a real match does.
 func crowdedMatch() (*Collector, *report.Report) {
@@ -34,7 +35,7 @@ func crowdedMatch() (*Collector, *report.Report) {
 		at, id := new(float64(i*7919%seconds)), i%postal.MaxPlayers
 		s.ChatLines = append(s.ChatLines, report.ChatLine{Packet: int64(i), Time: at, Speaker: s.Players[id].Name, Text: strings.Repeat("chatter ", 8)})
 		if i < len(everyone) {
-			s.Blame = append(s.Blame, report.Blame{Cause: report.CauseUplink, Players: []int{id}, Certain: true})
+			s.Blame = append(s.Blame, report.Blame{Cause: report.CauseUplink, Players: []int{id}, Certain: true, Packet: int64(200 - id), LostMS: 9000 - id})
 		}
 		if i < 1000 {
 			s.Stalls = append(s.Stalls, report.Stall{Packet: int64(i + 1), Time: at, Player: id, MS: 500 + i, Cause: report.CauseNetwork, Blame: id, Waiting: slices.Delete(slices.Clone(everyone), id, id+1)})
@@ -58,18 +59,30 @@ func crowdedMatch() (*Collector, *report.Report) {
 			c.add(&m)
 		}
 	}
+	// Every figure changes each second at every machine, which is the most to draw.
+	r, random := &report.Report{Sessions: []*report.Session{s}}, rand.New(rand.NewPCG(1, 2))
+	for machine, owner := range s.Players {
+		r.Captures = append(r.Captures, report.Capture{File: owner.Name + ".pcap", Owner: owner.Name})
+		for second := range seconds {
+			pulse := report.Pulse{Time: float64(second), Length: 1, Capture: &machine, FrameRate: 30 * random.Float64()}
+			for id := range everyone {
+				pulse.Players = append(pulse.Players, report.PlayerPulse{ID: id, FrameRate: &pulse.FrameRate, RTTMS: new(300 * random.Float64()), Awaited: random.Float64()})
+			}
+			c.addPulse(s.ID, &pulse)
+		}
+	}
 	c.finish(s)
-	return c, &report.Report{Sessions: []*report.Session{s}}
+	return c, r
 }
 
-func TestAnHourOfSixteenPlayersIsUnderAMegabyte(t *testing.T) {
+func TestAnHourOfSixteenPlayersIsUnderTwoMegabytes(t *testing.T) {
 	c, r := crowdedMatch()
 	page := render(t, c, r, false)
-	if t.Logf("%d bytes", len(page)); len(page) >= 1e6 {
+	if t.Logf("%d bytes", len(page)); len(page) >= 2e6 {
 		t.Errorf("the page has %d bytes", len(page))
 	}
 	// Thinning must keep the longest stall, and say that it left others out.
-	for _, want := range []string{"Frame progress", "Keepalive round trips", "Loss matrix", "for 1.5 s at frame 0 (uplink: Postmaster Gen. 7)", thinnedNote, "And 9,750 more", "Not shown: 197 lockstep.stall", `<a href="#mark-200">session 1`} {
+	for _, want := range []string{"Pace of play", "Round trips", "What each machine saw", "Frame progress", "Keepalive round trips", "Loss matrix", "for 1.5 s at frame 0 (uplink: Postmaster Gen. 7)", thinnedNote, "And 9,750 more", "Not shown: 197 lockstep.stall", `<a href="#mark-200">session 1`} {
 		if !strings.Contains(page, want) {
 			t.Errorf("no %q", want)
 		}
@@ -92,7 +105,7 @@ func manySessions(t *testing.T, count int) (*Collector, *report.Report) {
 		if finding.Code != "" {
 			s.Findings = append(s.Findings, finding)
 		}
-		c.builder(id)
+		c.recording(id)
 		c.finish(s)
 		if held := len(c.open) + len(c.standalone) + len(c.clients); held > maxStandalone+maxClients {
 			t.Fatalf("%d timelines are held after %d sessions", held, id)
@@ -133,12 +146,12 @@ func TestManySessionsDetailTheWorstAndListTheRest(t *testing.T) {
 }
 
 func TestOnlyTheWorstServersGetCharts(t *testing.T) {
-	c, r := manySessions(t, 40)
+	c, r := manySessions(t, 140)
 	for _, s := range r.Sessions {
 		s.Server = fmt.Sprint("192.0.2.1:", s.Number)
 	}
 	p := newPage(r, c.groups(r), false)
-	if charted := maxStandalone + maxServers; len(p.Sections) != charted || len(p.Others.Rows) != 40-charted || p.Sections[1].ID != "session-39" {
+	if charted := maxStandalone + maxServers; len(p.Sections) != charted || len(p.Others.Rows) != 140-charted || p.Sections[1].ID != "session-39" {
 		t.Errorf("%d sections, the second of them %s, and %d other sessions", len(p.Sections), p.Sections[1].ID, len(p.Others.Rows))
 	}
 }

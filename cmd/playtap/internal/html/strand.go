@@ -64,7 +64,15 @@ func extent(strands []strand) (start, end, width time.Duration) {
 
 func timeAxisOf(strands []strand) axis {
 	start, end, _ := extent(strands)
-	return timeAxis("Time since the first packet", start, end, xSteps)
+	const title = "Time since the first packet"
+	lobby := strands[0].line.Lobby
+	switch {
+	case lobby == nil || lobby.Start >= start:
+		return timeAxis(title, start, end, xSteps)
+	case 100*percent(start-lobby.Start)/percent(end-lobby.Start) <= 2*maxLobby: // too short to be worth a second scale
+		return timeAxis(title, lobby.Start, end, xSteps)
+	}
+	return timeAxis(title, start, end, xSteps).afterLobby(lobby.Start)
 }
 
 func (s strand) marks(kind describe.Kind) (marks []describe.Mark) {
@@ -87,7 +95,11 @@ func (p pick) tip() string {
 	if runes := []rune(text); len(runes) > maxTip {
 		text = string(runes[:maxTip]) + "…"
 	}
-	text = fmt.Sprintf("%s, packet %d: %s", seconds(p.Start), p.Packet, text)
+	if p.Stall != nil { // its packet comes a little after its start
+		text = fmt.Sprintf("%s: %s; first request in packet %d", period(p.Start, p.End), text, p.Packet)
+	} else {
+		text = fmt.Sprintf("%s, packet %d: %s", seconds(p.Start), p.Packet, text)
+	}
 	if p.others > 0 {
 		text += " (and " + prose.Number(p.others) + " more nearby)"
 	}

@@ -4,6 +4,7 @@
 package summary
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -139,29 +140,29 @@ func abortVerdict(r *report.Report) string {
 }
 
 func blameVerdict(r *report.Report) string {
-	var worst report.Blame
-	var number, count, lostMS int
-	for _, session := range r.Sessions {
-		for _, blame := range games.Describe(session).Blame() {
-			count++
-			lostMS += blame.LostMS
-			if blame.LostMS > worst.LostMS {
-				worst = blame
-				number = session.Number
-			}
-		}
-	}
-	if count == 0 {
+	faults := Faults(r)
+	if len(faults) == 0 {
 		return ""
 	}
+	worst, others := faults[0], faults[1:]
 	verdict := worst.Summary + ". " + worst.Advice + ". "
 	if len(r.Sessions) > 1 {
-		verdict = fmt.Sprintf("Session %d: %s", number, verdict)
+		verdict = fmt.Sprintf("Session %d: %s", worst.Session.Number, verdict)
 	}
-	if count > 1 {
-		verdict += fmt.Sprintf("%s cost %s. ", prose.Count(count-1, "other fault"), describe.WholeMilliseconds(lostMS-worst.LostMS))
+	return verdict + OtherFaults(others)
+}
+
+// OtherFaults is a sentence, with a space after it, on the faults that are not told
+// one by one. It is "" for none.
+func OtherFaults(faults []Fault) string {
+	if len(faults) == 0 {
+		return ""
 	}
-	return verdict
+	lostMS := 0
+	for _, f := range faults {
+		lostMS += f.LostMS
+	}
+	return fmt.Sprintf("%s cost %s. ", prose.Count(len(faults), "other fault"), describe.WholeMilliseconds(lostMS))
 }
 
 // Sessions counts the sessions of each game.
@@ -236,7 +237,8 @@ func Advice(finding *report.Finding) string {
 }
 
 // Shortlist picks at most limit findings, so that as many codes as possible are
-// among them, and counts the rest by code. Both stay worst first.
+// among them, and counts the rest by code. Of one code it prefers the costliest, and
+// then the first. Both lists are worst first.
 func Shortlist(all []report.Ranked, limit int) (shown []report.Ranked, rest []CodeCount) {
 	perCode := map[report.Code]int{}
 	for _, finding := range all {
@@ -253,13 +255,15 @@ func Shortlist(all []report.Ranked, limit int) (shown []report.Ranked, rest []Co
 		}
 	}
 	taken := map[report.Code]int{}
-	for _, finding := range all {
+	for _, finding := range costliestFirst(all) {
 		if taken[finding.Code]++; taken[finding.Code] <= quota {
 			shown = append(shown, finding)
 		} else if taken[finding.Code] == quota+1 {
 			rest = append(rest, CodeCount{finding.Code, finding.Severity, perCode[finding.Code] - quota})
 		}
 	}
+	slices.SortStableFunc(shown, func(a, b report.Ranked) int { return cmp.Compare(a.Number, b.Number) })
+	slices.SortStableFunc(rest, func(a, b CodeCount) int { return cmp.Compare(b.Severity, a.Severity) })
 	return shown, rest
 }
 

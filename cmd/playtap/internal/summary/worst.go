@@ -12,6 +12,7 @@ import (
 // sessions goes by it.
 type Badness struct {
 	severity       report.Severity
+	lostMS         int // to its costliest fault
 	longestStallMS int
 	aborted        int // 1 if the host aborted it for an error
 	findings       int
@@ -23,16 +24,24 @@ func BadnessOf(s *report.Session) Badness {
 	if s.Ended == report.EndError {
 		b.aborted = 1
 	}
-	for _, stall := range games.Describe(s).Stalls() {
+	d := games.Describe(s)
+	if blame := d.Blame(); len(blame) > 0 {
+		b.lostMS = blame[0].LostMS
+	}
+	for _, stall := range d.Stalls() {
 		b.longestStallMS = max(b.longestStallMS, stall.MS)
 	}
 	return b
 }
 
+// LostMS is the play time that its costliest fault took.
+func (b Badness) LostMS() int { return b.lostMS }
+
 // Compare is negative if b is the worse, so that a sort puts the worst first.
 func (b Badness) Compare(other Badness) int {
 	return cmp.Or(
 		cmp.Compare(other.severity, b.severity),
+		cmp.Compare(other.lostMS, b.lostMS),
 		cmp.Compare(other.longestStallMS, b.longestStallMS),
 		cmp.Compare(other.aborted, b.aborted),
 		cmp.Compare(other.findings, b.findings),

@@ -20,6 +20,10 @@ type Builder struct {
 	start, width time.Duration
 	limit, count int // of buckets
 	fixed        bool
+	finest       time.Duration
+	// lobby has the buckets from before playStart, once play has started.
+	lobby     *Builder
+	playStart time.Duration
 	// game and traits are nil until a message or the report says whose session it is.
 	game   games.Sessions
 	traits *describe.Traits
@@ -47,7 +51,7 @@ var emptyBucket = Bucket{Frame: NoFrame}
 // New returns a Builder that covers the whole session. Its buckets start finest
 // wide, and merge in pairs whenever more than limit would be needed.
 func New(finest time.Duration, limit int) *Builder {
-	return &Builder{width: max(finest, 1), limit: max(limit, 4)}
+	return &Builder{width: max(finest, 1), finest: max(finest, 1), limit: max(limit, 4)}
 }
 
 // NewWindow returns a Builder of exactly count buckets from start. It leaves out
@@ -90,6 +94,20 @@ func (b *Builder) Add(m *dissector.Message) {
 	if bucket != nil {
 		bucket.absorb(added)
 	}
+}
+
+// StartPlay sets the buckets so far aside, so that a long lobby does not widen those
+// of the play. Only the first call counts. It is not for a window.
+func (b *Builder) StartPlay(at time.Duration) {
+	if b.lobby != nil {
+		return
+	}
+	b.lobby = &Builder{start: b.start, width: b.width, limit: b.limit, count: b.count}
+	for _, t := range b.tracks {
+		b.lobby.tracks = append(b.lobby.tracks, &track{player: t.player, since: t.since, before: emptyBucket, buckets: t.buckets})
+		t.buckets = nil
+	}
+	b.playStart, b.width, b.count = at, b.finest, 0
 }
 
 // setGame looks the game up only once, since a session has millions of messages.

@@ -11,7 +11,6 @@ import (
 // laneSet gives each person a lane, though several may have had one id.
 type laneSet struct {
 	described describe.Session
-	count     int // of buckets
 	lanes     []*Lane
 }
 
@@ -35,7 +34,7 @@ func (s *laneSet) named(id int, label string) *Lane {
 			former = max(former, lane.Turn)
 		}
 	}
-	lane := &Lane{Player: id, Label: label, Buckets: slices.Repeat([]Bucket{emptyBucket}, s.count)}
+	lane := &Lane{Player: id, Label: label}
 	if label != s.described.Label(id) {
 		lane.Turn = former + 1
 	}

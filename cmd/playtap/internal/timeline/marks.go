@@ -3,6 +3,7 @@ package timeline
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"playtap/cmd/playtap/internal/games"
 	"playtap/cmd/playtap/internal/games/describe"
@@ -21,17 +22,14 @@ func (b *Builder) Timeline(s *report.Session) *Timeline {
 		b.place(&marks[i])
 	}
 
-	people := laneSet{described: d, count: b.count}
+	people := laneSet{described: d}
 	people.at(dissector.NoPlayer, 0)
 	for _, p := range d.Players()[:min(len(d.Players()), maxTracks)] {
 		people.named(p.ID, p.Label())
 	}
 	for _, t := range b.tracks {
 		if t.since != 0 {
-			lane := people.at(t.player, t.since)
-			for i, bucket := range t.running(b.count) {
-				lane.Buckets[i].absorb(bucket)
-			}
+			people.at(t.player, t.since)
 		}
 	}
 	for _, mark := range marks {
@@ -43,8 +41,32 @@ func (b *Builder) Timeline(s *report.Session) *Timeline {
 		}
 	}
 
+	hasCommon := b.traits.MaxPlayers > 0
+	out := b.fill(&people, hasCommon)
+	if b.lobby != nil && b.lobby.count > 0 {
+		for _, lane := range people.lanes {
+			lane.Marks = nil
+		}
+		out.Lobby = b.lobby.fill(&people, hasCommon)
+	}
+	return out
+}
+
+// fill gives the lanes the Builder's buckets.
+func (b *Builder) fill(people *laneSet, hasCommon bool) *Timeline {
+	for _, lane := range people.lanes {
+		lane.Buckets = slices.Repeat([]Bucket{emptyBucket}, b.count)
+	}
+	for _, t := range b.tracks {
+		if t.since != 0 {
+			lane := people.at(t.player, t.since)
+			for i, bucket := range t.running(b.count) {
+				lane.Buckets[i].absorb(bucket)
+			}
+		}
+	}
 	out := &Timeline{Start: b.start, Width: b.width, Count: b.count, Lanes: people.sorted()}
-	if b.traits.MaxPlayers > 0 {
+	if hasCommon {
 		out.Common, out.Lanes = &out.Lanes[0], out.Lanes[1:]
 	}
 	return out
@@ -54,9 +76,15 @@ func (b *Builder) Timeline(s *report.Session) *Timeline {
 func (b *Builder) place(mark *describe.Mark) {
 	t := b.track(mark.Player)
 	mark.Player = t.player
-	if b.touches(mark.Start, mark.End) {
-		b.bucket(t, mark.Start)
-		b.bucket(t, mark.End)
+	if b.fixed {
+		return
+	}
+	for _, at := range []time.Duration{mark.Start, mark.End} {
+		if b.lobby != nil && at < b.playStart {
+			b.lobby.cover(max(at, -farthest))
+		} else {
+			b.bucket(t, at)
+		}
 	}
 }
 

@@ -24,6 +24,9 @@ type Timeline struct {
 	// Common holds what belongs to no one player, such as logins, levels and
 	// open verdicts. It is nil for a game without players.
 	Common *Lane
+	// Lobby holds the traffic before [Builder.StartPlay], in buckets of its own, or is
+	// nil. Its lanes are these, without marks.
+	Lobby *Timeline
 }
 
 // End is where the last bucket ends.

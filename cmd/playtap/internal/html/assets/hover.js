@@ -17,16 +17,23 @@ function detail(node) {
   return "";
 }
 
-function show(event) {
-  tip.textContent = detail(event.target);
+function showDetail(node, x, y) {
+  tip.textContent = detail(node);
   tip.hidden = !tip.textContent;
   if (tip.hidden) return;
   const room = document.documentElement.clientWidth - tip.offsetWidth - 8;
-  const above = event.clientY - tip.offsetHeight - 14;
-  tip.style.left = Math.max(8, Math.min(event.clientX + 12, room)) + "px";
-  tip.style.top = (above > 0 ? above : event.clientY + 20) + "px";
+  const above = y - tip.offsetHeight - 14;
+  tip.style.left = Math.max(8, Math.min(x + 12, room)) + "px";
+  tip.style.top = (above > 0 ? above : y + 20) + "px";
 }
 
-document.addEventListener("pointermove", show);
-document.addEventListener("pointerdown", show);
-document.addEventListener("scroll", () => { tip.hidden = true; }, true);
+function showFocusedDetail() {
+  const node = document.activeElement, box = node.getBoundingClientRect();
+  tip.hidden = true;
+  if (node.matches("svg :focus-visible") && box.bottom > 0 && box.top < innerHeight) showDetail(node, box.x, box.y);
+}
+
+for (const type of ["pointermove", "pointerdown"]) {
+  document.addEventListener(type, event => showDetail(event.target, event.clientX, event.clientY));
+}
+document.addEventListener("scroll", showFocusedDetail, true);

@@ -1,0 +1,192 @@
+package html
+
+import (
+	"slices"
+	"time"
+
+	"playtap/cmd/playtap/internal/games/describe"
+	"playtap/dissector/report"
+)
+
+const (
+	// maxReadings keeps each second of a quarter of an hour, and every 4 s of an hour.
+	maxReadings = 1024
+	// farthest, in seconds, keeps the arithmetic on wild timestamps from overflowing.
+	farthest  = 1e9
+	notMerged = -1
+)
+
+// mean is an average over time, of something that is not always known.
+type mean struct{ sum, seconds float64 }
+
+func meanOf(value *float64, seconds float64) mean {
+	if value == nil {
+		return mean{}
+	}
+	return mean{*value * seconds, seconds}
+}
+
+func (m *mean) absorb(other mean, share float64) {
+	m.sum += other.sum * share
+	m.seconds += other.seconds * share
+}
+
+func (m mean) known() bool { return m.seconds > 0 }
+
+// value is 0 unless it is known.
+func (m mean) value() float64 {
+	if !m.known() {
+		return 0
+	}
+	return m.sum / m.seconds
+}
+
+// reading is the play during one stretch of time.
+type reading struct {
+	start, end time.Duration
+	pace       mean
+	players    []playerReading // by id
+}
+
+type playerReading struct{ awaited, rttMS mean }
+
+func (r *reading) player(id int) *playerReading {
+	for len(r.players) <= id {
+		r.players = append(r.players, playerReading{})
+	}
+	return &r.players[id]
+}
+
+// absorb takes a share of another reading.
+func (r *reading) absorb(other *reading, share float64) {
+	r.pace.absorb(other.pace, share)
+	for id, p := range other.players {
+		own := r.player(id)
+		own.awaited.absorb(p.awaited, share)
+		own.rttMS.absorb(p.rttMS, share)
+	}
+}
+
+// view is the play as one capture saw it, in bounded memory.
+type view struct {
+	capture  int   // an index of the report's, or notMerged
+	packet   int64 // one of the play's
+	readings []reading
+	pulses   int
+	thinned  int // a reading holds 1<<thinned pulses
+}
+
+func (v *view) add(pulse *report.Pulse) {
+	if v.pulses>>v.thinned == maxReadings {
+		v.mergePairs()
+	}
+	start, end := describe.Duration(pulse.Time), describe.Duration(pulse.Time+pulse.Length)
+	if v.pulses>>v.thinned == len(v.readings) {
+		v.readings = append(v.readings, reading{start: start, end: end, players: make([]playerReading, 0, len(pulse.Players))})
+	}
+	v.pulses++
+	r := &v.readings[len(v.readings)-1]
+	r.end = max(r.end, end)
+	r.pace.absorb(meanOf(&pulse.FrameRate, pulse.Length), 1)
+	for i := range pulse.Players {
+		p := &pulse.Players[i]
+		own := r.player(p.ID)
+		own.rttMS.absorb(meanOf(p.RTTMS, pulse.Length), 1)
+		// Of a player who was not heard, the capture cannot say whether anyone waited.
+		if p.FrameRate != nil {
+			own.awaited.absorb(meanOf(&p.Awaited, pulse.Length), 1)
+		}
+	}
+}
+
+func (v *view) mergePairs() {
+	for i := range maxReadings / 2 {
+		first, second := v.readings[2*i], &v.readings[2*i+1]
+		first.absorb(second, 1)
+		first.end = max(first.end, second.end)
+		v.readings[i] = first
+	}
+	v.readings = slices.Delete(v.readings, maxReadings/2, maxReadings)
+	v.thinned++
+}
+
+// grid cuts the play into equal steps, on which the views of a merge can be compared.
+type grid struct {
+	start, end, step time.Duration
+}
+
+// gridOf has at most limit steps, each a whole number of readings.
+func gridOf(views []*view, limit int) grid {
+	g := grid{start: views[0].readings[0].start, end: views[0].readings[0].end, step: time.Second}
+	for _, v := range views {
+		g.step = max(g.step, time.Second<<v.thinned)
+		for _, r := range v.readings {
+			g.start, g.end = min(g.start, r.start), max(g.end, r.end)
+		}
+	}
+	g.step *= time.Duration(max((g.count()+limit-1)/limit, 1))
+	return g
+}
+
+func (g grid) count() int { return int((g.end - g.start + g.step - 1) / g.step) }
+
+// resample shares each of a view's readings among the steps that it overlaps.
+func (g grid) resample(v *view) []reading {
+	steps := make([]reading, g.count())
+	for i := range steps {
+		steps[i].start = g.start + time.Duration(i)*g.step
+		steps[i].end = min(steps[i].start+g.step, g.end)
+	}
+	for _, r := range v.readings {
+		for i := int((r.start - g.start) / g.step); i < len(steps) && steps[i].start < r.end; i++ {
+			overlap := min(r.end, steps[i].end) - max(r.start, steps[i].start)
+			steps[i].absorb(&r, float64(overlap)/float64(max(r.end-r.start, 1)))
+		}
+	}
+	return steps
+}
+
+// combine has, for each step, the mean pace of the views, the longest wait that any
+// saw, and the shortest round trip.
+func (g grid) combine(views []*view) []reading {
+	steps := g.resample(views[0])
+	for _, v := range views[1:] {
+		for i, other := range g.resample(v) {
+			steps[i].pace.absorb(other.pace, 1)
+			for id, p := range other.players {
+				own := steps[i].player(id)
+				if !own.awaited.known() || p.awaited.value() > own.awaited.value() {
+					own.awaited = p.awaited
+				}
+				if p.rttMS.known() && (!own.rttMS.known() || p.rttMS.value() < own.rttMS.value()) {
+					own.rttMS = p.rttMS
+				}
+			}
+		}
+	}
+	return steps
+}
+
+// countStalls makes the input that each stall asked for awaited while it lasted.
+// Pulses miss a wait for input that passed the capture point and was lost after it.
+func (g grid) countStalls(steps []reading, stalls []report.Stall) {
+	asked := make([]reading, len(steps))
+	for _, stall := range stalls {
+		if stall.Time == nil {
+			continue
+		}
+		start := describe.Duration(*stall.Time)
+		end := start + time.Duration(stall.MS)*time.Millisecond
+		for i := max(int((start-g.start)/g.step), 0); i < len(steps) && steps[i].start < end; i++ {
+			asked[i].player(stall.Player).awaited.sum += (min(end, steps[i].end) - max(start, steps[i].start)).Seconds()
+		}
+	}
+	for i := range steps {
+		length := (steps[i].end - steps[i].start).Seconds()
+		for id, p := range asked[i].players {
+			if own := steps[i].player(id); p.awaited.sum/length > own.awaited.value() {
+				own.awaited = mean{min(p.awaited.sum, length), length}
+			}
+		}
+	}
+}
