@@ -218,7 +218,7 @@ func (p *messagesPage) status() string {
 		followed = fmt.Sprint("following session ", p.state.Number(s.session))
 	}
 	if s.filter != nil {
-		filtered = joined(s.filter.Hint(p.state.Sessions), "filter: "+s.text)
+		filtered = joined(s.hint(p.state), "filter: "+s.text)
 	}
 	if first := p.state.First(); first > 0 {
 		return joined(place, progress, followed, filtered, prose.Number(int64(first))+" forgotten")

@@ -47,7 +47,7 @@ func (p *messagesPage) draw(a area) {
 		a.put(1, 1, p.plain, "Searching… Press c to stop.")
 		return
 	default:
-		a.paragraph(1, 1, p.plain, "No message matches. Press / to change the filter, or c to clear it.")
+		a.paragraph(1, 1, p.plain, "No message matches. Press / to change the filter, or c to clear it. "+p.selection.hint(p.state))
 		return
 	}
 	listed := a.height - clamp(a.height/2, 6, 18)

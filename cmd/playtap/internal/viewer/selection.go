@@ -47,6 +47,14 @@ func (s *selection) setFilter(text string) error {
 	return nil
 }
 
+// hint says which of the filter's names no player has, or is "".
+func (s *selection) hint(state *index.State) string {
+	if s.filter == nil {
+		return ""
+	}
+	return s.filter.Hint(state.Sessions)
+}
+
 func (s *selection) follow(session int) {
 	if session != s.session {
 		s.session = session
