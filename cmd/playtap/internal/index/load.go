@@ -83,7 +83,9 @@ func (l *loader) run(ctx context.Context, in Input, publish func(*State)) error 
 			l.take(batch)
 			changed = true
 			used <- struct{}{}
-		case began := <-timer.C:
+		case <-timer.C:
+			// Not the timer's own time, which would count a wait for the processor as work.
+			began := time.Now()
 			if changed {
 				state := l.state(l.analyzer.Snapshot())
 				if state.Err != nil {
