@@ -67,11 +67,9 @@ func (p *messagesPage) selected() *dissector.Message {
 func (p *messagesPage) openPacket(session int, packet int64) {
 	// What a session's finding points at may be another session's, such as chat that was not relayed.
 	for _, scope := range []int{session, 0} {
-		if id := p.state.AtPacket(index.Session(scope).WithSignals(), packet); id != index.None {
-			if m, _ := p.state.Reader().Read(id); m.At.Packet == packet {
-				p.open(session, id)
-				return
-			}
+		if id := p.state.OfPacket(index.Session(scope).WithSignals(), packet); id != index.None {
+			p.open(session, id)
+			return
 		}
 	}
 	p.openNear(session, packet)

@@ -13,6 +13,9 @@ import (
 // sentenceColumn leaves room for the cursor and the longest severity.
 const sentenceColumn = len("> warning  ")
 
+// leastSessionRows holds the title, the headings and one session.
+const leastSessionRows = 3
+
 // pane is one of the overview's lists, from the top down.
 type pane int
 
@@ -86,6 +89,7 @@ func (p *overviewPage) draw(a area) {
 			needed += len(findingLines(f, a.width))
 		}
 		rows := min(needed, max(a.height*3/5, a.height-sessionRows))
+		rows = min(rows, max(a.height-min(sessionRows, leastSessionRows), 2))
 		p.drawFindings(a.rows(0, rows))
 		a = a.below(rows)
 	}
