@@ -23,8 +23,8 @@ func (postalGame) Sample(m *dissector.Message) (sample describe.Sample) {
 	case m.Layout.Name == "PING":
 		sample.Role = describe.Probe
 	}
-	if m.Peer() {
-		// After its header, a peer datagram has one entry for each frame.
+	if m.Peer() && len(m.Layout.Entry) > 0 {
+		// After its header, a peer datagram that can be read has one entry for each frame.
 		entrySize := 0
 		for i := range m.Layout.Entry {
 			entrySize += m.Layout.Entry[i].Size

@@ -246,3 +246,10 @@ func TestCapturedTextStaysText(t *testing.T) {
 		}
 	}
 }
+
+func TestAMalformedPeerDatagramGetsAPage(t *testing.T) {
+	c, r := collect(t, "testdata/malformed.pcap")
+	if page := render(t, c, r, false); !strings.Contains(page, "malformed peer datagram") {
+		t.Error("the page does not tell of it")
+	}
+}

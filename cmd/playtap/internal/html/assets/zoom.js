@@ -79,12 +79,14 @@ class Zoom {
     this.charts.style.setProperty("--zoom", 1 / this.width);
     this.charts.style.setProperty("--left", this.left);
     this.charts.querySelector("output").value = this.width < 1 ? `${+(1 / this.width).toFixed(1)}×` : "";
-    const ticks = this.ticks();
+    // The window's edge would cut a label in half.
+    const ticks = this.ticks(), edge = this.width < 1 ? this.width / 40 : 0;
+    const labelled = ticks.filter(({place}) => this.sees(place - edge) && this.sees(place + edge));
     for (const grid of this.charts.querySelectorAll(".times")) {
       grid.replaceChildren(...ticks.map(({x}) => svgElement("line", {x1: x, x2: x, y2: "100%"})));
     }
     for (const axis of this.charts.querySelectorAll(".ticks")) {
-      axis.replaceChildren(...ticks.map(({x, label, rank}) => svgElement("text", {x, y: 14, class: rank}, label)));
+      axis.replaceChildren(...labelled.map(({x, label, rank}) => svgElement("text", {x, y: 14, class: rank}, label)));
     }
   }
 
@@ -97,7 +99,7 @@ class Zoom {
     const decimals = Math.max(0, Math.ceil(-Math.log10(step) - 1e-9)), ticks = [];
     for (let i = Math.ceil(timeAt(Math.max(this.left, this.lobby)) / step); i * step <= timeAt(this.left + this.width); i++) {
       const place = this.lobby + (i * step - this.low) / perPlace;
-      ticks.push({x: 100 * place + "%", label: (i * step).toFixed(decimals), rank: i % 2 ? "minor" : "major"});
+      ticks.push({place, x: 100 * place + "%", label: (i * step).toFixed(decimals), rank: i % 2 ? "minor" : "major"});
     }
     return ticks;
   }
