@@ -1,7 +1,6 @@
 package index
 
 import (
-	"slices"
 	"unsafe"
 
 	"playtap/dissector/report"
@@ -23,22 +22,10 @@ const playerPulseSize = unsafe.Sizeof(report.PlayerPulse{}) + 3*unsafe.Sizeof(0.
 
 // addPulse keeps a copy, since the analyzer uses the pulse again.
 func (w *writer) addPulse(session int, pulse *report.Pulse) {
-	kept := *pulse
-	kept.Capture, kept.Players = copyOf(pulse.Capture), slices.Clone(pulse.Players)
-	for i := range kept.Players {
-		p := &kept.Players[i]
-		p.FrameRate, p.RTTMS, p.Loss = copyOf(p.FrameRate), copyOf(p.RTTMS), copyOf(p.Loss)
-	}
+	kept := pulse.Clone()
 	ps := &w.tail.pulses
-	ps.all = append(ps.all, sessionPulse{session, &kept})
-	ps.size += int64(unsafe.Sizeof(kept)) + int64(len(kept.Players))*int64(playerPulseSize)
-}
-
-func copyOf[T any](value *T) *T {
-	if value == nil {
-		return nil
-	}
-	return new(*value)
+	ps.all = append(ps.all, sessionPulse{session, kept})
+	ps.size += int64(unsafe.Sizeof(*kept)) + int64(len(kept.Players))*int64(playerPulseSize)
 }
 
 // Pulses are a session's, oldest first.

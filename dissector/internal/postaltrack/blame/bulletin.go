@@ -10,8 +10,13 @@ import (
 	"playtap/dissector/report"
 )
 
-// maxUpdates bounds the different verdicts that are told of one stall or spell.
-const maxUpdates = 8
+const (
+	// maxUpdates bounds the different verdicts that are told of one stall or spell.
+	maxUpdates = 8
+	// sureHitches is how many it takes to blame the network before a spell is over. On
+	// a lossy line, the first two or three may fall on one link by chance.
+	sureHitches = 4
+)
 
 // bulletin is what a listener has been told of the trouble that goes on. Nothing in it
 // reaches the report.
@@ -84,6 +89,9 @@ func (p *Panel) Brief(now time.Duration, silent bool) {
 	for i := range b.current {
 		b.current[i] = p.notForGood(b.current[i], lasting[0].evidence)
 	}
+	for i := range spells {
+		spells[i].doubtEarlyHitches()
+	}
 	if !silent {
 		b.current = append(b.current, p.agreeOnSpells(spells)...)
 	}
@@ -97,6 +105,18 @@ func (p *Panel) Brief(now time.Duration, silent bool) {
 		p.dropStory(&b.spell, report.LockstepSlow, "No more play is seen")
 	} else if !crawling {
 		p.dropStory(&b.spell, report.LockstepSlow, "Play is no longer slow")
+	}
+}
+
+// doubtEarlyHitches opens the verdicts that the rest of the spell may well overturn.
+func (s *heardSpell) doubtEarlyHitches() {
+	lossy := s.crawl.players.Where(s.crawl.lossy) != 0
+	for i := range s.shares {
+		part := &s.shares[i]
+		network := part.hitches > 0 && part.cause != report.CausePaused
+		if network && (part.hitches < sureHitches || lossy && part.cause == report.CausePath) {
+			part.verdict = perhaps(report.CauseLine, s.crawl.players)
+		}
 	}
 }
 

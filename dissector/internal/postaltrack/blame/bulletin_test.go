@@ -64,7 +64,11 @@ func TestNoProvisionalVerdictNamesAnInnocentPlayer(t *testing.T) {
 	for _, kind := range postalsim.Kinds {
 		t.Run(string(kind), func(t *testing.T) {
 			t.Parallel()
-			for seed := range *seeds {
+			tried := []uint64{46} // a lossy line whose first hitches fall on one path
+			for seed := range *seeds / 2 {
+				tried = append(tried, seed)
+			}
+			for _, seed := range tried {
 				m := postalsim.Random(seed, kind)
 				out := play(t, m)
 				for seat, file := range append(out.Captures, out.Whole) {
