@@ -30,7 +30,6 @@ type playCharts struct {
 	views    []*view
 	x        axis
 	captures []report.Capture
-	stalls   []report.Stall
 	labels   []string // by player id
 }
 
@@ -50,7 +49,7 @@ func newPlayCharts(c charted, x axis, captures []report.Capture) *playCharts {
 		return nil
 	}
 	d := games.Describe(c.session)
-	p := &playCharts{views: c.views, x: x, captures: captures, stalls: d.Stalls()}
+	p := &playCharts{views: c.views, x: x, captures: captures}
 	for id := range games.TraitsOf(c.session).MaxPlayers {
 		label := d.Label(id)
 		if owner := d.Owner(id, c.views[0].packet); owner != nil {
@@ -85,15 +84,9 @@ func (p *playCharts) style(v *view, otherwise int) int {
 	return *p.captures[v.capture].Player
 }
 
-// steps are at most limit. The stalls are the verdict of all views, so they count
-// only where all are shown.
+// steps are at most limit.
 func (p *playCharts) steps(views []*view, limit int) []reading {
-	g := gridOf(views, max(limit, 1))
-	steps := g.combine(views)
-	if len(views) == len(p.views) {
-		g.countStalls(steps, p.stalls)
-	}
-	return steps
+	return gridOf(views, max(limit, 1)).combine(views)
 }
 
 func (p *playCharts) pace(strands []strand) *plot {

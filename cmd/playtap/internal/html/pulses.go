@@ -166,27 +166,3 @@ func (g grid) combine(views []*view) []reading {
 	}
 	return steps
 }
-
-// countStalls makes the input that each stall asked for awaited while it lasted.
-// Pulses miss a wait for input that passed the capture point and was lost after it.
-func (g grid) countStalls(steps []reading, stalls []report.Stall) {
-	asked := make([]reading, len(steps))
-	for _, stall := range stalls {
-		if stall.Time == nil {
-			continue
-		}
-		start := describe.Duration(*stall.Time)
-		end := start + time.Duration(stall.MS)*time.Millisecond
-		for i := max(int((start-g.start)/g.step), 0); i < len(steps) && steps[i].start < end; i++ {
-			asked[i].player(stall.Player).awaited.sum += (min(end, steps[i].end) - max(start, steps[i].start)).Seconds()
-		}
-	}
-	for i := range steps {
-		length := (steps[i].end - steps[i].start).Seconds()
-		for id, p := range asked[i].players {
-			if own := steps[i].player(id); p.awaited.sum/length > own.awaited.value() {
-				own.awaited = mean{min(p.awaited.sum, length), length}
-			}
-		}
-	}
-}

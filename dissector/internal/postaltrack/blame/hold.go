@@ -87,6 +87,7 @@ func (w *Watch) takeRequest(d *Datagram, at *capture.Moment) {
 	h.lastAsk = at.Clock
 	if x := h.exchangeFor(d.From, d.To, d.Wanted); x != nil {
 		x.askAgain(d.ID, at.Clock)
+		w.awaitUnheard(x)
 		return
 	}
 	if len(h.exchanges) == maxExchanges {

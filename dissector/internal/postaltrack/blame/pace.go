@@ -260,6 +260,21 @@ func (w *Watch) Awaited(id int) time.Duration {
 	return r.awaited + w.awaitedUntil(r, w.open.lastAsk)
 }
 
+// awaitUnheard counts the wait for an input that passed the capture point and then
+// reached nobody. If only one player lacks it, the sender is not what all wait for.
+func (w *Watch) awaitUnheard(x *exchange) {
+	r := w.runner(x.asked)
+	others := w.Players.Without(x.asked)
+	content := others.Where(func(id int) bool {
+		other := w.open.exchangeFor(id, x.asked, x.frame)
+		return other == nil || other.asks < 2
+	})
+	if content == 0 && others.Len() > 1 && x.frame <= r.frame+w.lag {
+		r.awaited += x.last - max(x.since, r.unheardUntil)
+		r.unheardUntil = x.last
+	}
+}
+
 // awaitedUntil is how long the front has stood past a player's last input.
 func (w *Watch) awaitedUntil(r *runner, now time.Duration) time.Duration {
 	lacking := r.frame + w.lag + 1

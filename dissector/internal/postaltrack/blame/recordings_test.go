@@ -195,3 +195,12 @@ func TestAListenerHearsTheVerdict(t *testing.T) {
 		t.Errorf("heard %q", heard)
 	}
 }
+
+// Hob's datagrams pass the capture point, and are lost after it.
+func TestAPlayerWhoReachesNobodyIsWaitedFor(t *testing.T) {
+	got := analyzePackets(t, capturetest.Load(t, matches+"/../postal/stall3.pcap"), dissector.Options{})
+	stall := got.Stalls[0]
+	if awaited := got.Senders[stall.Player].AwaitedMS; 10*awaited < 8*stall.MS || 10*awaited > 12*stall.MS {
+		t.Errorf("awaited for %d ms in a stall of %d ms", awaited, stall.MS)
+	}
+}

@@ -32,6 +32,7 @@ type runner struct {
 	usualGap time.Duration
 	// awaited is the time for which another player was ready before its input was.
 	awaited      time.Duration
+	unheardUntil time.Duration // the end of the latest time that awaitUnheard added
 	probes       []probe // by the player who asked it
 	highestAsked int64   // frame
 }
