@@ -24,8 +24,9 @@ const (
 	// leavePause lets the others run the frames that a leaving bot has run. If it
 	// left at once, its last inputs might not count for them.
 	leavePause = 250 * time.Millisecond
-	// leaveInterval keeps the bots' drops apart. The game's host hangs if they overlap.
-	leaveInterval = 50 * time.Millisecond
+	// dropPatience is how long the host may take to drop a bot. The game's host reads
+	// nothing while it shows the scores, for up to 7 s.
+	dropPatience = 10 * time.Second
 	// checkpoint is the step of the frames at which players that stop at slightly
 	// different frames can compare their hashes.
 	checkpoint = 50
@@ -106,20 +107,16 @@ func (f *joinPostalFlags) run(command *cobra.Command, args []string) error {
 	if err == nil {
 		f.play(ctx, network, bots)
 	}
-	for i, bot := range bots {
-		var staying bool
-		network.Do(func() {
-			staying = !bot.Done()
-			if bot.Leave(); bot.Err() != nil {
+	leaveInTurn(network, bots)
+	network.Do(func() {
+		for i, bot := range bots {
+			if bot.Err() != nil {
 				warn("%s: %v", names[i], bot.Err())
 				err = cmp.Or(err, error(jobFailed))
 			}
-		})
-		if staying && i < len(bots)-1 {
-			time.Sleep(leaveInterval)
 		}
-	}
-	network.Do(func() { printHashes(names, bots) })
+		printHashes(names, bots)
+	})
 	return err
 }
 
@@ -161,6 +158,21 @@ func (f *joinPostalFlags) play(ctx context.Context, network *machine.Sockets, bo
 		pause, cancel := context.WithTimeout(ctx, leavePause)
 		defer cancel()
 		_ = network.Wait(pause, all((*lockstep.Player).Done))
+	}
+}
+
+// leaveInTurn lets each bot go once the host has dropped the one before, because
+// the game's host hangs if drops overlap. A host that hangs anyway is waited for once.
+func leaveInTurn(network *machine.Sockets, bots []*lockstep.Player) {
+	patience := dropPatience
+	for _, leaver := range bots {
+		network.Do(leaver.Leave)
+		unaware := func(bot *lockstep.Player) bool { return !bot.Done() && !bot.SawLeave(leaver.ID()) }
+		ctx, cancel := context.WithTimeout(context.Background(), patience)
+		if network.Wait(ctx, func() bool { return !slices.ContainsFunc(bots, unaware) }) != nil {
+			patience = 0
+		}
+		cancel()
 	}
 }
 

@@ -24,6 +24,9 @@ func init() { serveCommands = append(serveCommands, servePostalCommand) }
 // lobbyPause lets players who come together all get in before the start.
 const lobbyPause = 500 * time.Millisecond
 
+// haltNotice outlasts two retransmissions of NEXT_REALM.
+const haltNotice = time.Second
+
 type servePostalFlags struct {
 	playerFlags
 	listen, hostName string
@@ -76,7 +79,7 @@ func (f *servePostalFlags) run(command *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	config := lockstep.HostConfig{Name: f.hostName, Player: player, RecoverInputs: f.recover, Timeout: f.timeout, Log: log}
+	config := lockstep.HostConfig{Name: f.hostName, Player: player, RecoverInputs: f.recover, Timeout: f.timeout, HaltNotice: haltNotice, Log: log}
 	if config.Listen, err = resolveAddress(f.listen, postal.DefaultPort); err != nil {
 		return err
 	}
@@ -138,7 +141,7 @@ func (f *servePostalFlags) match(ctx context.Context, host *lockstep.Host, comma
 
 	// After a signal, end on a frame that everyone has run if that can be quick.
 	for _, end := range []func(){func() { _ = host.Finish() }, func() { host.Abort(postal.AbortByHost) }} {
-		patience, cancel := context.WithTimeout(context.Background(), time.Second)
+		patience, cancel := context.WithTimeout(context.Background(), haltNotice+time.Second)
 		network.Do(end)
 		_ = network.Wait(patience, func() bool { return host.Player().Done() || host.Phase() == lockstep.Lobby })
 		cancel()
@@ -163,7 +166,7 @@ func (f *servePostalFlags) operate(ctx context.Context, network *machine.Sockets
 	}
 	deserted := func() bool { return f.players != 1 && len(host.Members()) == 1 }
 	for level := 1; ; {
-		due := func() bool { return f.frames > 0 && host.Player().Frame() >= int64(level)*f.frames }
+		due := func() bool { return f.frames > 0 && host.Player().Frame()+host.HaltLead() >= int64(level)*f.frames }
 		if network.Wait(ctx, func() bool { return host.Phase() == lockstep.Playing && !host.Dropping() && (due() || deserted()) }) != nil {
 			return
 		}

@@ -87,7 +87,11 @@ func (p *Player) receiveDatagram(data []byte) {
 		p.store(from, first+int64(i), entry)
 	}
 	if d.Request {
-		p.fill(d.Wanted.Unwrap(p.frame), false)
+		wanted := d.Wanted.Unwrap(p.frame)
+		if p.peers[p.id].has(wanted) {
+			from.asking.note(wanted, from.heard)
+		}
+		p.fill(wanted, false)
 		p.sendDatagram(from)
 	}
 	p.step()

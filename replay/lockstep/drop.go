@@ -37,7 +37,7 @@ func (h *Host) nextDrop() {
 	h.disconnect(leaver)
 	for _, s := range h.joined() {
 		s.ack = nil
-		h.await(s, 1)
+		h.awaitAnswer(s)
 	}
 	h.continueDrop()
 }
@@ -74,7 +74,7 @@ func (h *Host) continueDrop() {
 		h.finishDrop()
 	case h.config.RecoverInputs:
 		d.source = furthest
-		h.await(furthest, 1)
+		h.awaitAnswer(furthest)
 		h.send(furthest, &postal.Control{Type: postal.InputReq, ID: uint8(d.leaver), Frame: d.first, Count: d.count()})
 	default:
 		h.log.Warn("a survivor lacks inputs of the leaver, and input recovery is off", "id", neediest.id, "frames", d.count())

@@ -26,6 +26,7 @@ type peer struct {
 	next    int64 // the first frame without its input
 	heard   time.Duration
 	warned  bool // of its input width
+	asking  asking
 	ring    [ringSize]storedEntry
 }
 
@@ -97,6 +98,11 @@ func (p *Player) startRealm() {
 	}
 	if now := p.net.Now(); p.playing {
 		p.ranAt, p.frameDue, p.requestDue, p.frameMS = now, now, now+p.config.RequestAfter, uint8(DefaultMaxFrame.Milliseconds())
+		for _, other := range p.peers {
+			if other != nil {
+				other.asking = asking{}
+			}
+		}
 		p.sendRound()
 	}
 }
@@ -143,21 +149,13 @@ func (p *Player) lacksInput() bool {
 	return false
 }
 
-// silence is how long a player who holds up the game has sent nothing.
-func (p *Player) silence(id int, now time.Duration) time.Duration {
-	if other := p.peers[id]; p.playing && !p.paused && p.awaits(other) {
-		return now - max(other.heard, p.ranAt)
-	}
-	return 0
-}
-
 func (p *Player) runFrame(now time.Duration) {
 	hash := p.hashes[p.frame&(ringSize-1)]
 	for id, other := range p.peers {
 		if other == nil {
 			continue
 		}
-		input := postal.Idle | postal.Suicide
+		input := postal.Suicide // what the game runs for a leaver, without the idle turn
 		if p.frame <= other.mark {
 			input = other.at(p.frame).Input
 		}

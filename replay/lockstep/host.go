@@ -33,11 +33,15 @@ type HostConfig struct {
 	// RecoverInputs lets a drop fetch the leaver's last inputs with INPUT_REQ. The
 	// published game breaks on that, so without it such a drop aborts the match.
 	RecoverInputs bool
-	// Timeout drops a client that does not join, acknowledge a drop, or send
+	// Timeout drops a client that does not join, acknowledge a drop, or exchange
 	// datagrams during a stall. Loading may take 12 times as long. Zero means
 	// DefaultTimeout, and a negative value means never.
 	Timeout time.Duration
-	Log     *slog.Logger // nil discards
+	// HaltNotice is how long before a level's end the players are told, at the pace of
+	// the host's player. Zero is the game's few frames, with which one lost TCP
+	// segment lets the game run past the end and hang.
+	HaltNotice time.Duration
+	Log        *slog.Logger // nil discards
 }
 
 // Level is what the host's operator chooses.
@@ -189,7 +193,7 @@ func (h *Host) Tick() {
 	now := h.net.Now()
 	if h.player.Deadline() <= now {
 		h.player.Tick()
-		h.dropSilent(now)
+		h.watchStall(now)
 	}
 	if h.next > now {
 		return
@@ -201,18 +205,6 @@ func (h *Host) Tick() {
 			h.announceSetup()
 		}
 		h.next = min(h.next, h.nextSetup)
-	}
-}
-
-// dropSilent relies on the player's ticks, which go on while it waits.
-func (h *Host) dropSilent(now time.Duration) {
-	if h.config.Timeout < 0 || h.drop != nil {
-		return
-	}
-	for id, s := range h.seats {
-		if s != nil && s.state == joined && h.player.silence(id, now) > h.config.Timeout {
-			h.remove(s, "it sent no datagram for "+h.config.Timeout.String())
-		}
 	}
 }
 

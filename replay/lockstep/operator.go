@@ -10,10 +10,20 @@ import (
 
 const setupInterval = 2 * time.Second
 
-// HaltMargin is how many frames [Host.NextLevel] adds to the host's frame and the
+// HaltMargin is the fewest frames that [Host.NextLevel] adds to the host's frame and the
 // lag. Nobody can run a frame without the host's input, which is sent the lag
 // ahead, so nobody has passed the halt frame yet.
 const HaltMargin = 2
+
+// maxHaltLead keeps the halt frame less than 90 frames from that of a player who is
+// the highest lag behind. The game cannot compare frames that are further apart.
+const maxHaltLead = 50
+
+// HaltLead is how many frames after the host's own [Host.NextLevel] ends a level.
+func (h *Host) HaltLead() int64 {
+	notice := int64(h.config.HaltNotice / max(h.player.config.FrameTime, time.Millisecond))
+	return max(h.player.lag+HaltMargin, min(notice, maxHaltLead))
+}
 
 // Member is a player who has joined.
 type Member struct {
@@ -69,7 +79,7 @@ func (h *Host) NextLevel() error {
 	if h.phase != Playing || h.drop != nil {
 		return ErrPhase
 	}
-	halt := h.player.frame + h.player.lag + HaltMargin
+	halt := h.player.frame + h.HaltLead()
 	// The host's player must not run ahead of its own copy of the message.
 	h.player.setHalt(halt)
 	h.log.Info("level ends", "halt_frame", halt)

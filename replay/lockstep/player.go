@@ -150,6 +150,15 @@ func (p *Player) Leave() {
 	}
 }
 
+// SawLeave reports whether the host has finished dropping a player. The game's host
+// hangs if another leaves before that.
+func (p *Player) SawLeave(id int) bool {
+	if id < 0 || id >= postal.MaxPlayers || p.peers[id] == nil {
+		return true
+	}
+	return !p.peers[id].present && !p.paused
+}
+
 func (p *Player) end(err error) {
 	if p.done {
 		return

@@ -36,6 +36,7 @@ type seat struct {
 	state    seatState
 	look     postal.Control // its JOIN_REQ, as changed since
 	ready    bool
+	warned   bool // of its datagrams
 	ack      *postal.Control
 	deadline time.Duration
 	inbox    []byte
@@ -52,6 +53,15 @@ func (h *Host) await(s *seat, timeouts time.Duration) {
 	if s.deadline = machine.Never; h.config.Timeout > 0 {
 		s.deadline = h.net.Now() + timeouts*h.config.Timeout
 		h.next = min(h.next, s.deadline)
+	}
+}
+
+// awaitAnswer allows for a client that is loading, and reads nothing meanwhile.
+func (h *Host) awaitAnswer(s *seat) {
+	if h.phase == Loading && !s.ready {
+		h.await(s, loadingPatience)
+	} else {
+		h.await(s, 1)
 	}
 }
 
