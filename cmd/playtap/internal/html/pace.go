@@ -126,7 +126,7 @@ func (p *playCharts) waits() *waitChart {
 	chart.Title = "Who was waited for"
 	chart.Note = "A full bar means that someone lacked this player's input all the time. That is a measure, and no blame: the fault may lie with the one who waited."
 	if len(p.views) > 1 {
-		chart.Note += " Each bar is the most that any machine saw."
+		chart.Note += " Each bar is the median of what the machines saw."
 	}
 	return chart
 }

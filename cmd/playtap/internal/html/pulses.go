@@ -1,6 +1,7 @@
 package html
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -146,23 +147,42 @@ func (g grid) resample(v *view) []reading {
 	return steps
 }
 
-// combine has, for each step, the mean pace of the views, the longest wait that any
-// saw, and the shortest round trip.
+// combine has, for each step, the mean pace of the views, the median wait and the
+// shortest round trip. A player whose own line fails waits for everyone, and the
+// median keeps that one view from marking them all.
 func (g grid) combine(views []*view) []reading {
-	steps := g.resample(views[0])
-	for _, v := range views[1:] {
-		for i, other := range g.resample(v) {
-			steps[i].pace.absorb(other.pace, 1)
-			for id, p := range other.players {
+	var each [][]reading
+	for _, v := range views {
+		each = append(each, g.resample(v))
+	}
+	steps := each[0]
+	for i := range steps {
+		for _, other := range each[1:] {
+			steps[i].pace.absorb(other[i].pace, 1)
+			for id, p := range other[i].players {
 				own := steps[i].player(id)
-				if !own.awaited.known() || p.awaited.value() > own.awaited.value() {
-					own.awaited = p.awaited
-				}
 				if p.rttMS.known() && (!own.rttMS.known() || p.rttMS.value() < own.rttMS.value()) {
 					own.rttMS = p.rttMS
 				}
 			}
 		}
+		for id := range steps[i].players {
+			steps[i].player(id).awaited = medianWait(each, i, id)
+		}
 	}
 	return steps
+}
+
+func medianWait(each [][]reading, step, id int) mean {
+	var waits []mean
+	for _, steps := range each {
+		if wait := steps[step].player(id).awaited; wait.known() {
+			waits = append(waits, wait)
+		}
+	}
+	if len(waits) == 0 {
+		return mean{}
+	}
+	slices.SortFunc(waits, func(a, b mean) int { return cmp.Compare(a.value(), b.value()) })
+	return waits[len(waits)/2]
 }
