@@ -76,6 +76,10 @@ func JUnit(out io.Writer, outcomes []Outcome) error {
 		}
 		document.Suites = append(document.Suites, suite)
 	}
+	return document.write(out)
+}
+
+func (document junitSuites) write(out io.Writer) error {
 	data, err := xml.MarshalIndent(document, "", "  ")
 	if err == nil {
 		_, err = fmt.Fprintf(out, "%s%s\n", xml.Header, data)
