@@ -164,7 +164,7 @@ func (p *peers) checkFrame(frame int64, inputs *[postal.MaxPlayers]postal.Input)
 		}
 		want := t.entries[min(frame, t.mark)]
 		if frame > t.mark {
-			want.Input = postal.Idle | postal.Suicide
+			want.Input = postal.Suicide
 		} else if p.width == postal.Narrow {
 			want.Input = postal.Input(uint32(want.Input))
 		}
