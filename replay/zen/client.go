@@ -106,6 +106,16 @@ func (c *Client) Describe(ctx context.Context) (string, error) {
 	return string(text), err
 }
 
+// Version asks for the server's description, and returns the a.b.c version in it, or
+// [ErrNoVersion]. The protocol has no other place for a server's version.
+func (c *Client) Version(ctx context.Context) (opencity.Version, error) {
+	description, err := c.Describe(ctx)
+	if err != nil {
+		return 0, err
+	}
+	return versionIn(description)
+}
+
 // FetchMap downloads the map, and confirms it. Lost pieces show as [ErrTimeout].
 func (c *Client) FetchMap(ctx context.Context) ([]byte, error) {
 	if err := acquire(ctx, c.fetching); err != nil {
@@ -143,19 +153,41 @@ func (c *Client) Broadcast(ctx context.Context, text string) error {
 	return err
 }
 
-// Receive waits for the next message. Up to 1,024 are kept for it. Once the session
+// Receive waits for the next line of chat. Up to 1,024 are kept for it. Once the session
 // is over and those are read, it returns why.
-func (c *Client) Receive(ctx context.Context) (message Message, err error) {
-	s := c.session
+func (c *Client) Receive(ctx context.Context) (Message, error) {
+	return receive(ctx, c, &c.session.messages)
+}
+
+// SendFrame sends a frame of any command, in the client's dialect, and keeps no rule on
+// the caller's behalf. An address left zero is filled in: the client's as the source, and
+// as the destination the server's or, in a MSG, everyone. Any answer is for ReceiveFrame.
+func (c *Client) SendFrame(frame opencity.Frame) (err error) {
+	c.sockets.Do(func() {
+		s := c.session
+		if err = cmp.Or(checkFrame(s.config.Legacy, &frame), s.err); err == nil {
+			s.sendRaw(frame)
+		}
+	})
+	return err
+}
+
+// ReceiveFrame is Receive for frames of any command. It returns all that the server sends,
+// chat included, except what answers the Client's other calls.
+func (c *Client) ReceiveFrame(ctx context.Context) (opencity.Frame, error) {
+	return receive(ctx, c, &c.session.frames)
+}
+
+func receive[T any](ctx context.Context, c *Client, queue *inbox[T]) (item T, err error) {
 	waitErr := c.sockets.Wait(ctx, func() bool {
-		if len(s.inbox) > 0 {
-			message, s.inbox = s.inbox[0], s.inbox[1:]
+		if len(*queue) > 0 {
+			item, *queue = (*queue)[0], (*queue)[1:]
 			return true
 		}
-		err = s.err
+		err = c.session.err
 		return err != nil
 	})
-	return message, cmp.Or(waitErr, err)
+	return item, cmp.Or(waitErr, err)
 }
 
 // Close leaves the server, and waits up to 2 s for it to agree. If it does not, the

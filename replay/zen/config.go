@@ -68,6 +68,10 @@ type Config struct {
 	// OnMessage, if set, hears each MSG that keeps the rules, whoever it is for.
 	// It may use the Server, but not the Host that runs it.
 	OnMessage func(server *Server, from Peer, message Message)
+	// OnFrame, if set, hears every frame of any command, joined client or not, before
+	// the server acts on it. The frame's Data is valid only during the call. It may use
+	// the Server, but not the Host.
+	OnFrame func(server *Server, from Peer, frame opencity.Frame)
 }
 
 // Peer is what a server knows of a client.

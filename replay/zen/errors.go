@@ -14,6 +14,8 @@ var (
 	ErrTimeout  = errors.New("timed out")
 	ErrClosed   = errors.New("the connection is closed")
 	ErrServing  = errors.New("the node runs a server already")
+	// ErrNoVersion is no fault of the server's: a description is free text.
+	ErrNoVersion = errors.New("the server's description gives no version")
 )
 
 var errLegacy = fmt.Errorf("the legacy protocol can only connect and disconnect: %w", errors.ErrUnsupported)

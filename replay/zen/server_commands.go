@@ -15,6 +15,11 @@ func (s *Server) handle(p *peer, frame *opencity.Frame) {
 		// A UDP socket on every address does not tell which one the client used.
 		p.server = frame.Destination
 	}
+	if s.config.OnFrame != nil {
+		if s.config.OnFrame(s, p.Peer, *frame); p.gone {
+			return
+		}
+	}
 	command := frame.Command
 	switch isAnswer := command == opencity.ACK || command == opencity.NCK || command == opencity.PON; {
 	case isAnswer && !p.joined:

@@ -19,7 +19,10 @@ func (s *Server) greet(p *peer) {
 // so can mistake leftovers in the middle of a frame for a DNT.
 func (s *Server) legacyBytes(p *peer, data []byte) {
 	p.reader.legacy(data, func(command opencity.Command) bool {
-		if command == opencity.DNT {
+		if s.config.OnFrame != nil {
+			s.config.OnFrame(s, p.Peer, opencity.Frame{Command: command})
+		}
+		if command == opencity.DNT && !p.gone {
 			s.config.Log.Info("left", "client", p.Address)
 			s.dismiss(p)
 		}

@@ -1,6 +1,7 @@
 package zen
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 
@@ -52,6 +53,26 @@ func (s *Server) Send(client netip.AddrPort, text string) error {
 	p, err := s.find(client)
 	if err == nil {
 		s.send(p, opencity.MSG, []byte(text))
+	}
+	return err
+}
+
+// SendFrame sends one client a frame of any command, in that client's dialect. An
+// address left zero is filled in: the server's as the source, and the client's as the
+// destination. The frame changes nothing in the server, and an answer shows in
+// [Config.OnFrame].
+func (s *Server) SendFrame(client netip.AddrPort, frame opencity.Frame) error {
+	if err := checkFrame(s.config.Legacy, &frame); err != nil {
+		return err
+	}
+	p, err := s.find(client)
+	switch {
+	case err != nil:
+	case s.config.Legacy:
+		s.network.Send(p.path, legacyFrame(frame.Command))
+	default:
+		frame.Source, frame.Destination = cmp.Or(frame.Source, p.server), cmp.Or(frame.Destination, p.Address)
+		s.transmit(p, frame)
 	}
 	return err
 }

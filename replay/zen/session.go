@@ -1,6 +1,7 @@
 package zen
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -12,8 +13,18 @@ import (
 	"playtap/replay/machine"
 )
 
-// maxInbox bounds the messages that wait for Receive; the oldest is lost.
+// maxInbox bounds what waits for Receive, and for ReceiveFrame.
 const maxInbox = 1024
+
+// inbox is a queue that loses its oldest item when it is full.
+type inbox[T any] []T
+
+func (q *inbox[T]) put(item T) {
+	if len(*q) == maxInbox {
+		*q = (*q)[1:]
+	}
+	*q = append(*q, item)
+}
 
 // session is the client's state machine.
 type session struct {
@@ -28,7 +39,8 @@ type session struct {
 	pending  []*request
 	hello    *request
 	download *request // a MAP whose DATs are arriving
-	inbox    []Message
+	messages inbox[Message]
+	frames   inbox[opencity.Frame]
 	ping     time.Duration
 	err      error // why the session is over
 }
@@ -36,7 +48,8 @@ type session struct {
 type request struct {
 	command        opencity.Command
 	sent, deadline time.Duration
-	size           int // of a map
+	raw            bool // sent by SendFrame, so its answer is for ReceiveFrame
+	size           int  // of a map
 	data           []byte
 	done           bool
 	err            error
@@ -133,8 +146,38 @@ func (s *session) ask(command opencity.Command, data []byte, timeout time.Durati
 }
 
 func (s *session) send(command opencity.Command, to netip.AddrPort, data []byte) {
-	frame := opencity.Frame{Command: command, Source: s.path.Local, Destination: to, Data: data, Dialect: s.config.Dialect}
+	s.transmit(opencity.Frame{Command: command, Source: s.path.Local, Destination: to, Data: data})
+}
+
+func (s *session) transmit(frame opencity.Frame) {
+	frame.Dialect = s.config.Dialect
 	s.network.Send(s.path, frame.Append(nil))
+}
+
+// sendRaw keeps a request's place among the pending ones, so that its answer is not
+// taken for another's.
+func (s *session) sendRaw(frame opencity.Frame) {
+	if s.config.Legacy {
+		s.network.Send(s.path, legacyFrame(frame.Command))
+		return
+	}
+	switch now := s.network.Now(); frame.Command {
+	case opencity.CNT, opencity.DNT, opencity.NFO, opencity.MAP, opencity.Unknown:
+		s.pending = append(s.pending, &request{command: frame.Command, raw: true, sent: now, deadline: now + s.config.Timeout})
+	}
+	frame.Source = cmp.Or(frame.Source, s.path.Local)
+	if frame.Command != opencity.MSG {
+		frame.Destination = cmp.Or(frame.Destination, s.server)
+	}
+	s.transmit(frame)
+}
+
+// keep holds a frame for ReceiveFrame.
+func (s *session) keep(frame *opencity.Frame) {
+	s.frames.put(opencity.Frame{
+		Command: frame.Command, Word: frame.Word, Source: frame.Source, Destination: frame.Destination,
+		Data: bytes.Clone(frame.Data), Dialect: frame.Dialect,
+	})
 }
 
 func (s *session) greeted(command opencity.Command) bool {
@@ -142,6 +185,8 @@ func (s *session) greeted(command opencity.Command) bool {
 		s.answered(&opencity.Frame{Command: command})
 	} else if !s.hello.done {
 		s.end(fmt.Errorf("%v does not speak the legacy OpenCity protocol: it greeted with %v", s.server, command))
+	} else {
+		s.keep(&opencity.Frame{Command: command})
 	}
 	return s.err == nil
 }
@@ -150,9 +195,13 @@ func (s *session) handle(frame *opencity.Frame) bool {
 	switch frame.Command {
 	case opencity.ACK, opencity.NCK:
 		s.answered(frame)
+		return s.err == nil
 	case opencity.DAT:
-		if s.download != nil && len(frame.Data) > 0 {
-			s.piece(frame.Data)
+		if s.download != nil {
+			if len(frame.Data) > 0 {
+				s.piece(frame.Data)
+			}
+			return s.err == nil
 		}
 	case opencity.PIN:
 		s.config.Log.Debug("answering PIN", "server", s.server)
@@ -162,16 +211,19 @@ func (s *session) handle(frame *opencity.Frame) bool {
 	case opencity.MAP:
 		s.send(opencity.NCK, s.server, []byte("map not available"))
 	case opencity.MSG:
-		if len(s.inbox) == maxInbox {
-			s.inbox = s.inbox[1:]
-		}
-		s.inbox = append(s.inbox, messageOf(frame))
+		s.messages.put(messageOf(frame))
 	}
+	s.keep(frame)
 	return s.err == nil
 }
 
 func (s *session) answered(frame *opencity.Frame) {
+	// A server need not answer an unknown command, and never does so with ACK.
+	for frame.Command == opencity.ACK && len(s.pending) > 0 && s.pending[0].command == opencity.Unknown {
+		s.pending = s.pending[1:]
+	}
 	if len(s.pending) == 0 {
+		s.keep(frame)
 		// MSG has no answer of its own, so this is how a dropped UDP client finds out.
 		if frame.Command == opencity.NCK {
 			s.config.Log.Warn("refused", "server", s.server, "reason", textOf(frame))
@@ -180,7 +232,10 @@ func (s *session) answered(frame *opencity.Frame) {
 	}
 	r := s.pending[0]
 	s.pending = s.pending[1:]
-	if r.done {
+	if r.raw {
+		s.keep(frame)
+	}
+	if r.raw || r.done {
 		return
 	}
 	if r.command == opencity.MAP {

@@ -108,8 +108,8 @@ func TestSessionAnswersTheServer(t *testing.T) {
 	for range maxInbox {
 		s.serve(opencity.MSG, "newer")
 	}
-	if len(s.inbox) != maxInbox || s.inbox[0].Text != "newer" {
-		t.Errorf("%d messages wait, from %q on", len(s.inbox), s.inbox[0].Text)
+	if len(s.messages) != maxInbox || s.messages[0].Text != "newer" {
+		t.Errorf("%d messages wait, from %q on", len(s.messages), s.messages[0].Text)
 	}
 }
 

@@ -1,12 +1,18 @@
 package zen
 
 import (
+	"errors"
+	"fmt"
+
 	"playtap/dissector/field"
 	"playtap/dissector/opencity"
 )
 
 // cooperatingByte follows the version in the CNT of a client that is no visitor.
 const cooperatingByte = 1
+
+// maxWord is the size of a header's command field.
+const maxWord = 16
 
 // reader cuts what arrives on one path into frames. It keeps at most one frame's
 // bytes, which opencity.MaxOversize bounds.
@@ -50,6 +56,22 @@ func (r *reader) after(data []byte) []byte {
 	}
 	r.rest = append(r.rest, data...)
 	return r.rest
+}
+
+// checkFrame refuses only what cannot be encoded, or read back as a frame.
+func checkFrame(legacy bool, frame *opencity.Frame) error {
+	switch {
+	case legacy && (frame.Command > opencity.MSG || len(frame.Data) > 0):
+		return fmt.Errorf("the legacy protocol has no data, and no command beyond MSG: %w", errors.ErrUnsupported)
+	case len(frame.Data) > opencity.MaxOversize:
+		return fmt.Errorf("a frame holds at most %d bytes, not %d", opencity.MaxOversize, len(frame.Data))
+	}
+	prefix, err := opencity.ParsePrefix(frame.Append(nil))
+	if err != nil || len(frame.Word) > maxWord {
+		return fmt.Errorf("a command is 1 to %d capital letters, not %q", maxWord, frame.Word)
+	}
+	frame.Command = prefix.Command // Word has the last word
+	return nil
 }
 
 func legacyFrame(command opencity.Command) []byte {
