@@ -29,6 +29,7 @@ type joinOpenCityFlags struct {
 	lines           []string
 	overwrite, chat bool
 	stay            time.Duration
+	impair          impairFlags
 }
 
 func joinOpenCityCommand() *cobra.Command {
@@ -73,6 +74,7 @@ func (f *joinOpenCityFlags) command(command *cobra.Command) *cobra.Command {
 	command.ValidArgsFunction = cobra.NoFileCompletions
 	command.Flags().DurationVar(&f.stay, "stay", 0, "stay this long before leaving, such as 30s")
 	command.Flags().DurationVar(&f.config.Timeout, "timeout", zen.DefaultTimeout, "how long to wait for an answer")
+	f.impair.register(command, "")
 	return command
 }
 
@@ -108,12 +110,12 @@ func (f *joinOpenCityFlags) run(command *cobra.Command, args []string) error {
 		}
 	}
 	ctx := command.Context()
-	f.config.Log = eventLog()
+	f.config.Log, f.config.Impairment = eventLog(), f.impair.impairment()
 	client, err := zen.Dial(ctx, server, f.config)
 	if err != nil {
 		return err
 	}
-	f.config.Log.Info("joined", "server", server, "as", client.Address(), "ping", client.Ping())
+	f.config.Log.Info("joined", "the server at", server, "as", client.Address(), "ping", client.Ping())
 	return f.visit(ctx, client, to)
 }
 

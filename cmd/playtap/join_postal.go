@@ -38,6 +38,7 @@ type playerFlags struct {
 	bits   string
 	fps    float64
 	frames int64
+	impair impairFlags
 }
 
 func (f *playerFlags) register(command *cobra.Command, name, framesUsage string) {
@@ -83,6 +84,7 @@ address such as 255.255.255.255. Without an address, the bots browse on loopback
 		RunE: func(command *cobra.Command, args []string) error { return flags.run(command, args) },
 	}
 	flags.register(command, "Bot", "leave after `N` frames")
+	flags.impair.register(command, " (first bot only)")
 	command.Flags().IntVar(&flags.bots, "bots", 1, "run `N` bots")
 	command.Flags().BoolVar(&flags.browse, "browse", false, "join the first host that answers a BROWSE at the address")
 	command.Flags().StringVar(&flags.say, "say", "", "send this `TEXT` as chat after joining")
@@ -137,7 +139,7 @@ func (f *joinPostalFlags) start(command *cobra.Command, network *machine.Sockets
 		if f.frames > 0 {
 			bot.Limit(f.frames)
 		}
-		if err := network.Add(bot); err != nil {
+		if err := network.Add(f.impair.wrapNth(i, bot)); err != nil {
 			return names, bots, err
 		}
 		names, bots = append(names, name), append(bots, bot)

@@ -32,16 +32,16 @@ func TestOpenCityMap(t *testing.T) {
 func TestOpenCityChat(t *testing.T) {
 	server, address := startServer(t, "opencity")
 	listener := startPlaytap(t, "join", "opencity", address, "--tcp", "--chat")
-	own := listener.await(`as=(\S+)`)
+	own := listener.await(`, as ([^,]+)`)
 	io.WriteString(listener.in, strings.Repeat("x", 129)+"\n\nhello \x1b all\n")
 	listener.await("129 bytes was not sent")
 	listener.await(own + ` to everyone: hello \\x1b all$`)
-	startPlaytap(t, "join", "opencity", address, "--to", own, "--say", "psst").ends(0, "msg=left")
+	startPlaytap(t, "join", "opencity", address, "--to", own, "--say", "psst").ends(0, " left$")
 	listener.await(" to " + own + ": psst$")
 
 	stayer := startPlaytap(t, "join", "opencity", address, "--stay", "1h")
 	stayer.await("2 of 64 clients")
-	stayer.interrupt().ends(0, "msg=left")
+	stayer.interrupt().ends(0, " left$")
 	server.interrupt().ends(0, "stopped")
 	listener.ends(2, "playtap: the connection is closed: the server at "+address+" ended it")
 }
@@ -61,10 +61,10 @@ func TestOpenCityRefusals(t *testing.T) {
 func TestOpenCityLegacy(t *testing.T) {
 	server, address := startServer(t, "opencity-legacy")
 	first := startPlaytap(t, "join", "opencity-legacy", address, "--stay", "1h")
-	first.await("msg=joined")
+	first.await(" joined ")
 	startPlaytap(t, "join", "opencity-legacy", address).ends(2, "the server refused")
-	first.interrupt().ends(0, "msg=left")
-	server.await("msg=left")
+	first.interrupt().ends(0, " left$")
+	server.await(" left$")
 }
 
 func TestOpenCityUnansweredGoodbye(t *testing.T) {
@@ -78,6 +78,6 @@ func TestOpenCityUnansweredGoodbye(t *testing.T) {
 	client.await("1 of 64 clients")
 	host.Do(func(*zen.Server) { // which keeps the server from answering
 		client.in.Close()
-		client.ends(0, "WARN.*left without the server's ACK.*did not answer DNT")
+		client.ends(0, "warning: left without the server's ACK.*did not answer DNT")
 	})
 }

@@ -28,7 +28,7 @@ func TestPostalConsoleRunsTheMatch(t *testing.T) {
 	t.Parallel()
 	host, address := servePostal(t, "--players=0", "--console")
 	bot := startPlaytap(t, "join", "postal", address, "--fps=500")
-	bot.await("msg=joined")
+	bot.await(" joined ")
 	io.WriteString(host.in, "dance\nsay hello\nstart\n")
 	host.await("the commands are start, next")
 	bot.await(`\[Host\] hello`)

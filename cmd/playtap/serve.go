@@ -8,8 +8,11 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
+
+	"playtap/cmd/playtap/internal/console"
 )
 
 // serveCommands and joinCommands have a subcommand for each protocol. Each game's
@@ -36,6 +39,7 @@ func protocolParent(parent *cobra.Command, protocols []func() *cobra.Command) *c
 	var names []string
 	for _, newCommand := range protocols {
 		command := newCommand()
+		withEventLog(command)
 		parent.AddCommand(command)
 		names = append(names, command.Name())
 	}
@@ -49,8 +53,22 @@ func protocolParent(parent *cobra.Command, protocols []func() *cobra.Command) *c
 	return parent
 }
 
-// eventLog is where servers and clients say what happens. slog quotes captured text.
-func eventLog() *slog.Logger { return slog.New(slog.NewTextHandler(os.Stderr, nil)) }
+// events is where servers and clients say what happens.
+var events = sync.OnceValue(func() *console.Log { return console.NewLog(os.Stderr) })
+
+func eventLog() *slog.Logger { return slog.New(events()) }
+
+// withEventLog lets the last events out before a command's error, and before it exits.
+func withEventLog(command *cobra.Command) {
+	run := command.RunE
+	command.RunE = func(command *cobra.Command, args []string) error {
+		err := run(command, args)
+		if !events().Flush() && err != nil {
+			return jobFailed // nobody reads standard error, so saying why would hang
+		}
+		return err
+	}
+}
 
 // resolveAddress reads HOST:PORT, HOST or :PORT. A missing host is loopback.
 func resolveAddress(text string, defaultPort uint16) (netip.AddrPort, error) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -16,12 +17,17 @@ import (
 
 func init() { serveCommands = append(serveCommands, serveOpenCityCommand, serveLegacyCommand) }
 
+// silentTimeout frees the released game, which hangs while it waits for a greeting. A client
+// of the documented protocol speaks at once, and this leaves TCP time to resend that.
+const silentTimeout = 3 * time.Second
+
 type serveOpenCityFlags struct {
 	config         zen.Config
 	listen, mode   string
 	mapFile        string
 	noMap          bool
 	capacity, rate count
+	impair         impairFlags
 }
 
 func serveOpenCityCommand() *cobra.Command {
@@ -62,6 +68,7 @@ func (f *serveOpenCityFlags) command(command *cobra.Command) *cobra.Command {
 	command.ValidArgsFunction = cobra.NoFileCompletions
 	command.Flags().StringVar(&f.listen, "listen", fmt.Sprint("127.0.0.1:", opencity.DefaultPort), "listen on `HOST:PORT`; port 0 picks one")
 	command.Flags().Var(&f.capacity, "capacity", "how many clients may join")
+	f.impair.register(command, "")
 	return command
 }
 
@@ -88,6 +95,7 @@ func (f *serveOpenCityFlags) run(command *cobra.Command, args []string) (err err
 		config.Mode = zen.OneManShow
 	}
 	config.Capacity, config.Rate, config.Log = int(f.capacity), int(f.rate), eventLog()
+	config.Impairment, config.SilentTimeout = f.impair.impairment(), silentTimeout
 	host, err := zen.Listen(config)
 	if err != nil {
 		return err

@@ -54,6 +54,7 @@ proceed, finish, abort, kick ID and say TEXT.`,
 		RunE: func(command *cobra.Command, _ []string) error { return flags.run(command) },
 	}
 	flags.register(command, "Host", "end each level after about `N` frames")
+	flags.impair.register(command, "")
 	set := command.Flags()
 	set.StringVar(&flags.listen, "listen", "127.0.0.1:61663", "base `HOST:PORT`; the next 18 UDP ports are used too")
 	set.StringVar(&flags.hostName, "host-name", "playtap", "the name that browsers see")
@@ -110,7 +111,7 @@ func consoleLines() <-chan string {
 func (f *servePostalFlags) match(ctx context.Context, host *lockstep.Host, commands <-chan string, log *slog.Logger) error {
 	network := machine.NewSockets(ctx)
 	defer network.Stop()
-	if err := network.Add(host); err != nil {
+	if err := network.Add(f.impair.impairment().Wrap(host)); err != nil {
 		return err
 	}
 	level := lockstep.Level{Number: f.level, Options: postal.Options{Difficulty: 5, Rejuvenate: 1, KillLimit: 20}}

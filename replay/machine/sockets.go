@@ -91,12 +91,30 @@ func (s *Sockets) release(w *waiter, err error) {
 // goroutines. The machines hear no more events, and Do can still read their state.
 func (s *Sockets) Stop() {
 	s.cancel()
+	s.drain()
 	s.Do(func() {
 		s.stopped = true
 		s.timer.Stop()
 		s.closeAll()
 	})
 	s.workers.Wait()
+}
+
+// drain gives what impaired machines have sent a moment to fall due, and then sends the rest.
+func (s *Sockets) drain() {
+	each := func(f func(*impaired)) {
+		s.Do(func() {
+			for _, m := range s.machines {
+				if i, ok := m.(*impaired); ok && !s.stopped {
+					f(i)
+				}
+			}
+		})
+	}
+	var last time.Duration
+	each(func(i *impaired) { last = max(last, i.out.lastDue) })
+	time.Sleep(min(last-s.Now(), closeTimeout))
+	each(func(i *impaired) { i.release(Never) })
 }
 
 // deliver is Do for an event, which a stopped network drops.

@@ -35,6 +35,9 @@ type ClientConfig struct {
 	// Timeout limits the wait for a connection, an answer or the next piece of a
 	// map. 0 means DefaultTimeout.
 	Timeout time.Duration
+	// Impairment, if set, puts the client on a bad line. During a freeze its calls wait,
+	// unless the context given to Dial has ended.
+	Impairment *machine.Impairment
 	// Log gets the events that no call returns. nil discards them.
 	Log *slog.Logger
 }
@@ -55,6 +58,8 @@ func (c ClientConfig) withDefaults() ClientConfig {
 type Client struct {
 	session *session
 	sockets *machine.Sockets
+	// awaitThaw returns once the client is in no freeze.
+	awaitThaw func()
 	// fetching and broadcasting admit one caller each.
 	fetching, broadcasting chan struct{}
 	nextBroadcast          time.Time
@@ -70,7 +75,9 @@ func Dial(ctx context.Context, server netip.AddrPort, config ClientConfig) (*Cli
 		session: &session{config: config, server: server}, sockets: machine.NewSockets(dialing),
 		fetching: make(chan struct{}, 1), broadcasting: make(chan struct{}, 1),
 	}
-	err := c.sockets.Add(c.session)
+	impaired := config.Impairment.Wrap(c.session)
+	c.awaitThaw = func() { _ = c.sockets.Wait(ctx, func() bool { return !machine.Frozen(impaired) }) }
+	err := c.sockets.Add(impaired)
 	if err == nil {
 		_, err = c.await(ctx, c.session.hello)
 	} else if timeout, ok := errors.AsType[timeoutError](err); ok && timeout.Timeout() {
@@ -163,7 +170,7 @@ func (c *Client) Receive(ctx context.Context) (Message, error) {
 // the caller's behalf. An address left zero is filled in: the client's as the source, and
 // as the destination the server's or, in a MSG, everyone. Any answer is for ReceiveFrame.
 func (c *Client) SendFrame(frame opencity.Frame) (err error) {
-	c.sockets.Do(func() {
+	c.act(func() {
 		s := c.session
 		if err = cmp.Or(checkFrame(s.config.Legacy, &frame), s.err); err == nil {
 			s.sendRaw(frame)
@@ -195,13 +202,18 @@ func receive[T any](ctx context.Context, c *Client, queue *inbox[T]) (item T, er
 // that is over already returns nil.
 func (c *Client) Close() (err error) {
 	var goodbye *request
-	c.sockets.Do(func() {
+	c.act(func() {
 		if s := c.session; s.err == nil {
 			goodbye = s.ask(opencity.DNT, nil, opencity.ReplyDeadline)
 		}
 	})
 	if goodbye != nil {
-		_, err = c.await(context.Background(), goodbye)
+		// A frozen session would not notice its own deadline.
+		patience, cancel := context.WithTimeout(context.Background(), opencity.ReplyDeadline+time.Second)
+		defer cancel()
+		if _, err = c.await(patience, goodbye); errors.Is(err, context.DeadlineExceeded) {
+			err = fmt.Errorf("the client is frozen: %w", ErrTimeout)
+		}
 	}
 	c.sockets.Do(func() { c.session.end(ErrClosed) })
 	c.sockets.Stop()
@@ -209,7 +221,7 @@ func (c *Client) Close() (err error) {
 }
 
 func (c *Client) say(to netip.AddrPort, text string) (err error) {
-	c.sockets.Do(func() {
+	c.act(func() {
 		s := c.session
 		if err = cmp.Or(checkChat(s.config.Legacy, text), s.err); err == nil {
 			s.send(opencity.MSG, to, []byte(text))
@@ -219,8 +231,14 @@ func (c *Client) say(to netip.AddrPort, text string) (err error) {
 }
 
 func (c *Client) ask(command opencity.Command) (r *request) {
-	c.sockets.Do(func() { r = c.session.ask(command, nil, c.session.config.Timeout) })
+	c.act(func() { r = c.session.ask(command, nil, c.session.config.Timeout) })
 	return r
+}
+
+// act is for whatever sends.
+func (c *Client) act(f func()) {
+	c.awaitThaw()
+	c.sockets.Do(f)
 }
 
 func (c *Client) await(ctx context.Context, r *request) ([]byte, error) {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"playtap/dissector/opencity"
+	"playtap/replay/machine"
 )
 
 // Defaults and limits that the protocol leaves to us.
@@ -59,6 +60,11 @@ type Config struct {
 	Rate int
 	// Description answers NFO, up to 512 bytes. "" means a generated one.
 	Description string
+	// SilentTimeout, if set, closes a TCP connection that has sent nothing for this long,
+	// ahead of the 10 s that it has to join. The shipped game hangs until then.
+	SilentTimeout time.Duration
+	// Impairment, if set, is applied by Listen.
+	Impairment *machine.Impairment
 	// Log gets the server's events. nil discards them.
 	Log *slog.Logger
 

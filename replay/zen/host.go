@@ -16,7 +16,7 @@ type Host struct {
 // Listen starts a server, which runs until Close.
 func Listen(config Config) (*Host, error) {
 	h := &Host{NewServer(config), machine.NewSockets(context.Background())}
-	if err := h.sockets.Add(h.server); err != nil {
+	if err := h.sockets.Add(config.Impairment.Wrap(h.server)); err != nil {
 		h.Close()
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"playtap/dissector/opencity"
+	"playtap/internal/prose"
 	"playtap/replay/machine"
 )
 
@@ -43,6 +44,7 @@ type peer struct {
 	reader  reader
 	framing framing
 
+	heard   bool // it has sent something on TCP
 	joined  bool
 	leaving bool // it is closed as soon as its last frame is whole
 	gone    bool
@@ -76,12 +78,14 @@ func (s *Server) Start(network machine.Network) error {
 		if err != nil {
 			return err
 		}
+		transports := "TCP"
 		if !s.config.Legacy {
 			_, err = network.ListenUDP(address)
+			transports = "UDP and TCP"
 		}
 		if err == nil {
 			s.address = address
-			s.config.Log.Info("listening", "address", address, "udp", !s.config.Legacy, "capacity", s.config.Capacity)
+			s.config.Log.Info("listening", "address", address, "on", transports, "capacity", s.config.Capacity)
 			return nil
 		}
 		network.Close(machine.Path{TCP: true, Local: address})
@@ -121,15 +125,28 @@ func (s *Server) Received(path machine.Path, data []byte) {
 // Closed implements [machine.Machine].
 func (s *Server) Closed(path machine.Path) {
 	if p := s.peers[path]; p != nil {
-		s.drop(p, "the connection closed")
+		s.drop(p, "the connection closed"+s.unfinished(p))
 	}
+}
+
+// unfinished explains a TCP client that ends with its first word unsaid, or inside a frame.
+func (s *Server) unfinished(p *peer) string {
+	switch unread := len(p.reader.rest); {
+	case unread > 0:
+		return fmt.Sprintf(", after %s of a frame", prose.Count(unread, "byte"))
+	case p.TCP && !p.heard && !s.config.Legacy:
+		return ", and it sent nothing; the released game waits for a greeting, and needs 'serve opencity-legacy'"
+	}
+	return ""
 }
 
 func (s *Server) datagram(p *peer, path machine.Path, data []byte) {
 	var frame opencity.Frame
 	if err := frame.Decode(data); err != nil {
-		if p != nil {
-			s.drop(p, "it sent a datagram that is no frame")
+		if flaw := opencity.FlawOf(data).Text; p != nil {
+			s.drop(p, "it sent a datagram that is no frame: "+flaw)
+		} else {
+			s.config.Log.Warn("sent a datagram that is no frame", "client", path.Remote, "reason", flaw)
 		}
 		return
 	}
@@ -144,6 +161,7 @@ func (s *Server) datagram(p *peer, path machine.Path, data []byte) {
 }
 
 func (s *Server) streamBytes(p *peer, data []byte) {
+	p.heard = true
 	p.framing.patience = s.network.Now() + framingPatience
 	err := p.reader.stream(data, func(frame *opencity.Frame) bool {
 		if s.learnFraming(p); !p.leaving && !p.gone {
@@ -152,7 +170,7 @@ func (s *Server) streamBytes(p *peer, data []byte) {
 		return !p.gone
 	})
 	if s.learnFraming(p); err != nil {
-		s.drop(p, "it sent bytes that are no frame")
+		s.drop(p, "it sent bytes that are no frame: "+opencity.FlawOf(p.reader.rest).Text)
 	}
 	s.schedule(p)
 }

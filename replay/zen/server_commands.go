@@ -79,7 +79,7 @@ func (s *Server) connect(p *peer, frame *opencity.Frame) {
 		return
 	}
 	p.transfer, p.pinged, p.queries = transfer{}, false, 0
-	s.config.Log.Info("joined", "client", p.Address, "tcp", p.TCP, "version", p.Version, "cooperating", p.Cooperating)
+	s.config.Log.Info("joined", "client", p.Address, "on", transportName(p.TCP), "version", p.Version, "as", roleName(p.Cooperating))
 	s.send(p, opencity.ACK, []byte("welcome"))
 }
 
@@ -168,4 +168,18 @@ func (s *Server) route(frame *opencity.Frame) {
 	if i >= 0 {
 		s.transmit(s.joined[i], *frame)
 	}
+}
+
+func transportName(tcp bool) string {
+	if tcp {
+		return "TCP"
+	}
+	return "UDP"
+}
+
+func roleName(cooperating bool) string {
+	if cooperating {
+		return "a cooperating client"
+	}
+	return "a visitor"
 }

@@ -51,7 +51,7 @@ func (s *Server) tick(p *peer, now time.Duration) {
 	switch {
 	case now < s.silenceLimit(p):
 	case !p.joined:
-		s.drop(p, "it did not join in time")
+		s.drop(p, "it did not join in time"+s.unfinished(p))
 	case p.pinged:
 		s.drop(p, "it did not answer PIN in time")
 	default:
@@ -66,6 +66,8 @@ func (s *Server) silenceLimit(p *peer) time.Duration {
 		return machine.Never
 	case p.leaving:
 		return p.active + joinTimeout
+	case !p.joined && !p.heard && s.config.SilentTimeout > 0:
+		return p.opened + s.config.SilentTimeout
 	case !p.joined:
 		return p.opened + joinTimeout
 	case p.pinged:

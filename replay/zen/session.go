@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"playtap/dissector/opencity"
+	"playtap/internal/prose"
 	"playtap/replay/machine"
 )
 
@@ -42,6 +43,8 @@ type session struct {
 	messages inbox[Message]
 	frames   inbox[opencity.Frame]
 	ping     time.Duration
+	flaw     string // of the latest datagram that was no frame
+	flawAt   time.Duration
 	err      error // why the session is over
 }
 
@@ -77,26 +80,64 @@ func (s *session) Start(network machine.Network) (err error) {
 func (s *session) Opened(machine.Path) {}
 
 func (s *session) Closed(machine.Path) {
-	if s.config.TCP {
+	switch {
+	case s.awaitsGreeting():
+		s.end(fmt.Errorf("%w: the server at %v ended it without a greeting; %s", ErrClosed, s.server, tryDocumented))
+	case s.config.TCP:
 		s.end(fmt.Errorf("%w: the server at %v ended it", ErrClosed, s.server))
-	} else {
+	case !s.hello.done:
+		s.end(fmt.Errorf("%w: nothing listens on UDP %v (the released game's server has only TCP, and needs opencity-legacy)", ErrClosed, s.server))
+	default:
 		s.end(fmt.Errorf("%w: nothing listens on UDP %v", ErrClosed, s.server))
 	}
 }
 
+const tryDocumented = "a server that waits for the client to speak needs the protocol opencity, not opencity-legacy"
+
+func (s *session) awaitsGreeting() bool {
+	return s.config.Legacy && !s.hello.done && len(s.reader.rest) == 0
+}
+
 func (s *session) Received(_ machine.Path, data []byte) {
 	switch {
+	case s.config.Legacy && !s.hello.done && startsDocumented(data):
+		s.end(fmt.Errorf("%v does not speak the legacy OpenCity protocol: it needs opencity, not opencity-legacy", s.server))
 	case s.config.Legacy:
 		s.reader.legacy(data, s.greeted)
 	case s.config.TCP:
 		if err := s.reader.stream(data, s.handle); err != nil {
-			s.end(fmt.Errorf("%v does not speak the documented OpenCity protocol: %w", s.server, err))
+			s.end(s.unreadable(err))
 		}
 	default:
 		if frame := new(opencity.Frame); frame.Decode(data) == nil {
 			s.handle(frame)
+		} else {
+			s.flaw, s.flawAt = opencity.FlawOf(data).Text, s.network.Now()
+			s.config.Log.Warn("sent a datagram that is no frame", "server", s.server, "reason", s.flaw)
 		}
 	}
+}
+
+// unreadable explains why the stream cannot be read on.
+func (s *session) unreadable(err error) error {
+	if command, legacy := opencity.SniffLegacy(s.reader.rest); legacy && !s.hello.done {
+		return fmt.Errorf("%v does not speak the documented OpenCity protocol: it greeted with %v as the released game's server does, and needs opencity-legacy (%w)", s.server, command, err)
+	}
+	return fmt.Errorf("%v does not speak the documented OpenCity protocol: it sent %s (%w)", s.server, opencity.FlawOf(s.reader.rest).Text, err)
+}
+
+// overdue tells silence from an answer that could not be read.
+func (s *session) overdue(r *request) error {
+	timeout := fmt.Errorf("%w after %v", ErrTimeout, r.deadline-r.sent)
+	switch unread := len(s.reader.rest); {
+	case s.awaitsGreeting():
+		return fmt.Errorf("%v sent no greeting: %w; %s", s.server, timeout, tryDocumented)
+	case s.flaw != "" && s.flawAt >= r.sent:
+		return fmt.Errorf("%v answered %v with a malformed frame (%s), and the wait for a sound one %w", s.server, r.command, s.flaw, timeout)
+	case unread > 0:
+		return fmt.Errorf("%v sent %s of a frame, and the wait for the rest %w", s.server, prose.Count(unread, "byte"), timeout)
+	}
+	return fmt.Errorf("%v did not answer %v: %w", s.server, r.command, timeout)
 }
 
 func (s *session) Deadline() time.Duration {
@@ -116,7 +157,7 @@ func (s *session) Tick() {
 		if now < r.deadline {
 			return false
 		}
-		r.finish(fmt.Errorf("%v did not answer %v: %w after %v", s.server, r.command, ErrTimeout, r.deadline-r.sent))
+		r.finish(s.overdue(r))
 		// On TCP the answer is only late, and must not be taken for the next one's.
 		return !s.config.TCP
 	})

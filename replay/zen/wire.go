@@ -74,6 +74,12 @@ func checkFrame(legacy bool, frame *opencity.Frame) error {
 	return nil
 }
 
+// startsDocumented reports whether data starts with a header of the documented format.
+func startsDocumented(data []byte) bool {
+	prefix, err := opencity.ParsePrefix(data)
+	return err == nil && prefix.Command != opencity.Unknown
+}
+
 func legacyFrame(command opencity.Command) []byte {
 	frame := opencity.NewLegacyFrame(command)
 	return frame.Append(nil)
