@@ -40,6 +40,10 @@ type Options struct {
 	Sockets bool
 	// Only, if set, skips the sessions of other protocols.
 	Only report.Protocol
+	// Transport, if "udp" or "tcp", skips the sessions that use the other one.
+	Transport string
+	// Sessions, if set, skips those whose numbers it lacks.
+	Sessions []int
 	// Speed multiplies the pace in real time; 0 means 1. Any other pace turns off
 	// the checks of OpenCity's keepalive timers.
 	Speed float64
@@ -89,6 +93,8 @@ func (o *Options) forScript() *script.Options {
 		Target:          o.Target,
 		Sockets:         o.Sockets,
 		Only:            o.Only,
+		Transport:       o.Transport,
+		Sessions:        o.Sessions,
 		Speed:           cmp.Or(o.Speed, 1),
 		Timeout:         cmp.Or(o.Timeout, DefaultTimeout),
 		OperatorTimeout: cmp.Or(o.Timeout, DefaultOperatorTimeout),
@@ -110,6 +116,10 @@ func (o *Options) Validate() error {
 	switch {
 	case o.Only != "" && !games(o.Server).Speaks(o.Only):
 		return fmt.Errorf("there is no protocol %q", o.Only)
+	case o.Transport != "" && o.Transport != "udp" && o.Transport != "tcp":
+		return fmt.Errorf("the transport is udp or tcp, not %q", o.Transport)
+	case slices.ContainsFunc(o.Sessions, func(number int) bool { return number < 1 }):
+		return errors.New("sessions are numbered from 1")
 	case o.Target.IsValid() && o.Target.Port() == 0:
 		return errors.New("the target needs a port")
 	case o.Server.Capacity < 0:

@@ -126,8 +126,6 @@ func checkBaseline(t *testing.T, packets tape, options Options, exceptions map[u
 	}
 	baseline := tapeOf(t, written.Bytes())
 	known := warnings(packets.analyze(t, dissector.Options{}))
-	// Recorded inputs are sent as early as the game can store them, whatever the lag.
-	known = append(known, report.LockstepAhead)
 	if options.forScript().RealTime() {
 		known = append(known, report.LockstepStall) // a busy machine can cause one
 	}

@@ -22,6 +22,8 @@ type Result struct {
 	// Findings are the analyzer's about the capture itself.
 	Findings []report.Finding `json:"findings"`
 	Sessions []*Session       `json:"sessions"`
+	// Causes group the differences of all sessions, in the order of their first.
+	Causes []Cause `json:"causes,omitempty"`
 }
 
 // Lateness is how long after their scheduled times the steps were taken.
@@ -81,6 +83,8 @@ const (
 	Extra     = Kind(script.Extra)
 	Late      = Kind(script.Late)
 	Early     = Kind(script.Early)
+	// Faulty is a finding of the analyzer about the answers. Its code is the Field.
+	Faulty = Kind(script.Faulty)
 )
 
 // Difference is one way in which the server did not answer as recorded.
@@ -100,6 +104,8 @@ func (d Difference) String() string {
 	switch d.Kind {
 	case Missing:
 		return fmt.Sprintf("packet %d: %s to %s is missing: got %s", d.Packet, d.Message, d.To, d.Got)
+	case Faulty:
+		return d.Field + ": " + d.Got
 	case Extra:
 		return fmt.Sprintf("after packet %d: extra %s to %s: got %s", d.Packet, d.Message, d.To, d.Got)
 	}
@@ -134,6 +140,7 @@ func newResult(run *script.Result, options *Options) *Result {
 	for i, recorded := range run.Analysis.Sessions {
 		result.Sessions = append(result.Sessions, newSession(recorded, run.Outcomes[i]))
 	}
+	result.Causes = causesOf(result.Sessions, run.Outcomes)
 	return result
 }
 

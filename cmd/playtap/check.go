@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -66,6 +67,7 @@ func (f *checkFlags) validate(command *cobra.Command, args []string) error {
 }
 
 func (f *checkFlags) run(command *cobra.Command, suite check.Suite, options check.Options) (err error) {
+	began := time.Now()
 	var result *check.Result
 	run := func(traffic io.Writer) (err error) {
 		result, err = check.Run(command.Context(), suite, options, traffic)
@@ -81,7 +83,7 @@ func (f *checkFlags) run(command *cobra.Command, suite check.Suite, options chec
 	} else if err != nil {
 		return err
 	}
-	if err := f.report(result); err != nil {
+	if err := f.report(result, time.Since(began)); err != nil {
 		return err
 	}
 	switch {
@@ -93,7 +95,7 @@ func (f *checkFlags) run(command *cobra.Command, suite check.Suite, options chec
 	return nil
 }
 
-func (f *checkFlags) report(result *check.Result) error {
+func (f *checkFlags) report(result *check.Result, took time.Duration) error {
 	var err error
 	if f.format == "json" {
 		err = writeJSON(os.Stdout, result)
@@ -103,5 +105,5 @@ func (f *checkFlags) report(result *check.Result) error {
 	if err != nil || f.junit == "" {
 		return err
 	}
-	return writeStaged(f.junit, func(out io.Writer) error { return text.CheckJUnit(out, result) })
+	return writeStaged(f.junit, func(out io.Writer) error { return text.CheckJUnit(out, result, took) })
 }

@@ -88,7 +88,7 @@ func (f *cutFlags) run(command *cobra.Command, args []string) error {
 		}
 		outcome, err := f.cut(ctx, from)
 		if err == nil {
-			f.describe(in, outcome)
+			err = f.describe(in, outcome)
 		}
 		return err
 	})
@@ -110,7 +110,7 @@ func (f *cutFlags) cut(ctx context.Context, from input.Capture) (*cut.Outcome, e
 	return outcome, err
 }
 
-func (f *cutFlags) describe(in input.Files, outcome *cut.Outcome) {
+func (f *cutFlags) describe(in input.Files, outcome *cut.Outcome) error {
 	for _, finding := range outcome.Original.Findings {
 		if finding.Severity >= report.Warning {
 			warn("%s: %s", in, finding.Text)
@@ -123,6 +123,7 @@ func (f *cutFlags) describe(in input.Files, outcome *cut.Outcome) {
 	if f.write == "-" {
 		out = os.Stderr
 	}
-	fmt.Fprintf(out, "%s: %s of %s, %s, %s\n", safe.Text(f.write), prose.Number(written.Packets), prose.Count(outcome.Original.Packets, "packet"),
+	_, err := fmt.Fprintf(out, "%s: %s of %s, %s, %s\n", safe.Text(f.write), prose.Number(written.Packets), prose.Count(outcome.Original.Packets, "packet"),
 		prose.Count(len(written.Sessions), "session"), prose.Count(outcome.Comments, "comment"))
+	return err
 }

@@ -114,8 +114,8 @@ func (f *extractFlags) publish(maps []extracted, result *report.Report, stem str
 		if err := m.file.Publish(path, f.overwrite); err != nil {
 			warn("%v", explainExisting(err))
 			status = jobFailed
-		} else {
-			fmt.Printf("%s  %s, %s\n", safe.Text(path), prose.Count(m.size, "byte"), m.transfer.Status)
+		} else if _, err := fmt.Printf("%s  %s, %s\n", safe.Text(path), prose.Count(m.size, "byte"), m.transfer.Status); err != nil {
+			status = err // the other maps are still saved
 		}
 	}
 	return status

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -105,18 +106,27 @@ func (f *replayFlags) run(command *cobra.Command, args []string) error {
 	}
 	ctx, style := command.Context(), text.Style{Color: wantsColor(os.Stdout)}
 	var outcomes []text.Outcome
+	unreachable := map[string]bool{} // the errors that have been shown
+	var writeErr error
 	for _, in := range inputs {
+		began := time.Now()
 		result, err := f.replay(ctx, options, in)
-		outcomes = append(outcomes, text.Outcome{File: in.String(), Result: result, Err: err})
+		outcomes = append(outcomes, text.Outcome{File: in.String(), Result: result, Err: err, Took: time.Since(began)})
 		if result != nil && f.format == "json" {
-			err = cmp.Or(err, writeJSON(os.Stdout, result))
+			writeErr = writeJSON(os.Stdout, result)
 		} else if result != nil {
-			err = cmp.Or(err, text.Replay(os.Stdout, result, style, len(inputs) > 1))
+			writeErr = text.Replay(os.Stdout, result, style, len(inputs) > 1)
 		}
-		if err != nil {
+		// The next file may use a transport that the target has, so the run goes on.
+		if errors.Is(err, replay.ErrUnreachable) {
+			if cause := errors.Unwrap(err).Error(); !unreachable[cause] {
+				unreachable[cause] = true
+				warn("%v", err)
+			}
+		} else if err != nil {
 			warn("%v", err)
 		}
-		if ctx.Err() != nil || errors.Is(err, replay.ErrUnreachable) {
+		if ctx.Err() != nil || writeErr != nil {
 			break
 		}
 	}
@@ -125,12 +135,21 @@ func (f *replayFlags) run(command *cobra.Command, args []string) error {
 			return err
 		}
 	}
-	return f.conclude(text.Tally(outcomes), style)
+	if len(unreachable) == 1 && text.Tally(outcomes).Compared > 0 {
+		warn("the target answers on one transport only; choose it with --transport udp or --transport tcp")
+	}
+	return cmp.Or(writeErr, f.conclude(outcomes, style))
 }
 
-func (f *replayFlags) conclude(totals text.Totals, style text.Style) error {
+func (f *replayFlags) conclude(outcomes []text.Outcome, style text.Style) error {
+	totals := text.Tally(outcomes)
 	if f.format == "text" && totals.Against != "" {
-		fmt.Println(totals.Summary(style))
+		if err := text.ReplayCauses(os.Stdout, outcomes, style); err != nil {
+			return err
+		}
+		if _, err := fmt.Println(totals.Summary(style)); err != nil {
+			return err
+		}
 	}
 	switch {
 	case totals.Failed > 0:

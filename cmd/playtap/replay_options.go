@@ -41,6 +41,8 @@ func (f *replayOptionFlags) register(command *cobra.Command) {
 		return replay.Fields(), cobra.ShellCompDirectiveNoFileComp
 	}))
 	set.StringVar(&f.only, "only", "", "replay only `PROTOCOL`: "+protocolNames())
+	set.StringVar(&f.Transport, "transport", "", "replay only the sessions that use just `NAME`: udp or tcp")
+	set.IntSliceVar(&f.Sessions, "session", nil, "replay only session `N` of each capture; may be repeated")
 	set.StringVar(&f.loss, "loss", "0", "drop a `SHARE` of injected datagrams, as 5% or 0.05")
 	set.DurationVar(&f.Impair.Delay, "delay", 0, "delay injected datagrams")
 	set.DurationVar(&f.Impair.Jitter, "jitter", 0, "delay them further, by up to this")

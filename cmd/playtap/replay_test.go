@@ -28,6 +28,10 @@ func TestReplayAgainstServedCity(t *testing.T) {
 
 	_, address = startServer(t, "opencity-legacy")
 	startPlaytap(t, "replay", "--target", address, "--speed", "max", "--only", "opencity-legacy", recordings+"/opencity").ends(0, "^5 matched, 0 diverged")
+
+	// That server has only TCP, and speaks the other format.
+	startPlaytap(t, "replay", "--target", address, "--speed", "max", other).ends(1, "got  the format opencity-legacy")
+	startPlaytap(t, "replay", "--target", address, "--speed", "max", recording, recordings+"/opencity/real-killed.pcap").ends(2, "0 diverged, 0 skipped; 1 file not finished")
 }
 
 func TestReplayAgainstServedMatch(t *testing.T) {

@@ -25,6 +25,7 @@ type Sockets struct {
 	mu       sync.Mutex
 	machines []Machine
 	stopped  bool
+	closing  int // streams
 	timer    *time.Timer
 	armed    time.Duration
 	waiters  map[*waiter]struct{}
@@ -56,6 +57,10 @@ func (s *Sockets) Add(m Machine) (err error) {
 
 // Now is the time since NewSockets.
 func (s *Sockets) Now() time.Duration { return time.Since(s.started) }
+
+// Closing is the number of TCP connections that were closed here, and whose other
+// end has yet to follow. It gets a second for that. Only a machine may call Closing.
+func (s *Sockets) Closing() int { return s.closing }
 
 // Do calls f while no machine is running. A machine must not call it.
 func (s *Sockets) Do(f func()) {

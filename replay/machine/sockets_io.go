@@ -216,6 +216,7 @@ func (s *Sockets) close(path Path) {
 		s.tapOutbound(path, Close, nil)
 		delete(s.streams, path)
 		stream.closing = true
+		s.closing++
 		stream.conn.SetDeadline(time.Now().Add(closeTimeout))
 		stream.signal()
 	} else if listener := s.listeners[path.Local]; listener != nil && path.TCP && !path.Remote.IsValid() {

@@ -48,6 +48,9 @@ func (p socketPort) read(path Path, s *stream) {
 			if err != nil && !s.closing {
 				p.hangUp(path)
 			}
+			if err != nil {
+				p.closing--
+			}
 		})
 		if err != nil {
 			// A peer that has only stopped sending may still be reading.

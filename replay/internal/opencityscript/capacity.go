@@ -12,9 +12,14 @@ import (
 	"playtap/replay/zen"
 )
 
+// spareSeats is how many seats stand-ins leave free for a newcomer. One would do, but
+// the moment at which a dropped client's seat is free again is only estimated.
+const spareSeats = 4
+
 // seating explains the recorded refusals.
 type seating struct {
 	vacant  map[*script.Event]int // by refused request: the seats that stand-ins must take
+	seated  map[*script.Event]int // before each arrival
 	fillers []*client
 	limited bool // the number of seats matters
 	// What the accepted clients have in common.
@@ -54,6 +59,7 @@ func (w *writer) planCapacity(events []*script.Event) {
 // countSeats returns how many clients were joined at each refusal, and at most.
 func (w *writer) countSeats(events []*script.Event) (refusals map[*script.Event]int, peak int) {
 	refusals = map[*script.Event]int{}
+	w.seated = map[*script.Event]int{}
 	seated := map[int]bool{}
 	floodsUntil := map[int]time.Duration{}
 	var unanswered []*script.Event // PINs
@@ -63,6 +69,9 @@ func (w *writer) countSeats(events []*script.Event) (refusals map[*script.Event]
 		}
 		recorded := w.sessions[e.Session].recorded
 		name := e.Name()
+		if name == "CNT" || e.Kind == script.OpenEvent || w.absent[e] {
+			w.seated[e] = len(seated)
+		}
 		dropped := recorded.Ended == report.EndDropped
 		knocks := e.Reply != nil && (name == "CNT" || w.legacy && e.Kind == script.OpenEvent)
 		switch {
@@ -120,16 +129,27 @@ func (w *writer) refusedFor(request *script.Event, seated int) (taken string) {
 	return ""
 }
 
-func (w *writer) fillServer(refused *client, request *script.Event) {
-	for range w.vacant[request] {
-		w.fillers = append(w.fillers, w.standIn(refused, netip.AddrPort{}, request))
-		script.Note(&refused.Outcome.StandIns, "the clients that filled the server")
+// arrangeSeats has stand-ins fill the server before a refusal, or make room before
+// a client is let in. They stay for the next refusal, so each costs only the change.
+func (w *writer) arrangeSeats(c *client, request *script.Event) {
+	vacant, full := w.vacant[request]
+	if !full {
+		w.dismissFillers(w.config.Capacity-w.seated[request]-spareSeats, c, request)
+		return
+	}
+	w.dismissFillers(vacant, c, request)
+	for len(w.fillers) < vacant {
+		w.fillers = append(w.fillers, w.standIn(c, netip.AddrPort{}, request))
+	}
+	if vacant > 0 {
+		script.Note(&c.Outcome.StandIns, "the clients that filled the server")
 	}
 }
 
-func (w *writer) emptyServer(e *script.Event) {
-	for _, filler := range w.fillers {
-		w.dismiss(filler, e)
+func (w *writer) dismissFillers(keep int, served *client, e *script.Event) {
+	for len(w.fillers) > max(keep, 0) {
+		last := len(w.fillers) - 1
+		w.dismiss(w.fillers[last], served, e)
+		w.fillers = w.fillers[:last]
 	}
-	w.fillers = nil
 }

@@ -26,6 +26,13 @@ func (c *client) paceBroadcast(e *script.Event, sending *script.Step) {
 		sending.After = last.sending
 		sending.Gap = sending.At - last.sending.At
 		sending.Exact = true
+		send := sending.Act
+		sending.Act = func() error {
+			if sending.TakenAt-last.sending.TakenAt >= opencity.BroadcastInterval {
+				c.MissedCue("the recorded flood")
+			}
+			return send()
+		}
 	default:
 		sending.After = cmp.Or(last.echo, last.sending)
 		sending.Gap = opencity.BroadcastInterval + margin

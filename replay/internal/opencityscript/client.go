@@ -24,7 +24,6 @@ type client struct {
 	*script.Client
 	writer   *writer
 	recorded *script.Member // nil for a stand-in
-	serves   *script.Client // the one that a stand-in is there for
 	address  netip.AddrPort
 	tcp      bool
 	dialect  opencity.Dialect
@@ -50,6 +49,7 @@ type client struct {
 	splitter opencity.Splitter
 	activity time.Duration
 	replies  int
+	heard    bool // a first frame, or what took its place
 	download
 }
 
@@ -69,6 +69,7 @@ func (w *writer) newSessionClient(m *script.Member) *client {
 	c.tcp = m.Transport == "tcp"
 	c.timers = w.Options.Speed == 1
 	c.Impaired = !c.tcp
+	c.Departs = m.Ended != report.EndOpen
 	if !c.timers && !w.legacy {
 		script.Note(&c.Outcome.Unchecked, TimersUnchecked)
 	}

@@ -29,8 +29,21 @@ func (Game) Traits() script.Traits {
 		Protocols:     []report.Protocol{report.ProtocolOpenCity, report.ProtocolLegacy},
 		Layouts:       opencity.Layouts(),
 		DerivedFields: []string{"opencity.map", "opencity.byte_order", "opencity.framing"},
-		Label:         func(recorded *report.Session, outcome *script.Outcome) { outcome.Client = recorded.Client },
-		Load:          dropMapData,
+		LeftOpen: map[string]string{
+			"opencity.map": "map", "opencity.size": "map", "opencity.byte_order": "byte_order", "opencity.framing": "framing",
+		},
+		Faults: []script.Fault{
+			{Code: report.ProtocolOversize},
+			{Code: report.ChatTooLong},
+			{Code: report.ProtocolWrongSender, Overlaps: true},
+			{Code: report.ProtocolMalformed, Overlaps: true},
+			{Code: report.ProtocolUnknownCommand, Overlaps: true},
+			{Code: report.TransferShort, Lapse: true, Overlaps: true},
+			{Code: report.TransferOverrun, Lapse: true, Overlaps: true},
+			{Code: report.KeepaliveNotSent, Lapse: true, Overlaps: true},
+		},
+		Label: func(recorded *report.Session, outcome *script.Outcome) { outcome.Client = recorded.Client },
+		Load:  dropMapData,
 	}
 }
 
@@ -50,6 +63,8 @@ func (Game) Obstacle(m *script.Member, _ *script.Options) string {
 		return "the client sent bytes that are no valid message"
 	case slices.ContainsFunc(m.Transfers, func(t report.Transfer) bool { return t.Upload }):
 		return "the server fetches a map from the client, which replay cannot make it do"
+	case slices.ContainsFunc(m.Payloads, func(t script.Transfer) bool { return int64(len(t.Data)) < t.Received }):
+		return "its map is larger than playtap keeps"
 	case spoiledByLine(m):
 		return "its two ends saw different messages, because of the line; replay the server's own capture"
 	}

@@ -33,12 +33,24 @@ func (w *writer) scriptPing(c *client, e *script.Event) {
 	}
 	w.Expect(e, c.Client, &script.Answer{
 		Message: script.MessageOf(e), Floating: true,
-		Due: func() time.Duration { return c.activity + silence },
+		Due: func() time.Duration { return c.activity + silence }, Longest: 2 * silence,
 		OnMatch: func(script.Message) {
 			if pong != nil {
-				w.Net.Later(pong.At.Clock-e.At.Clock, func() { c.sendRecorded(pong) })
+				c.answerPing(pong.At.Clock-e.At.Clock, func() { c.sendRecorded(pong) })
 			}
 		},
+	})
+}
+
+// answerPing sends a PON after a delay, and notes if this machine has made it too late.
+func (c *client) answerPing(delay time.Duration, send func()) {
+	net := c.writer.Net
+	came := net.Now()
+	net.Later(delay, func() {
+		if held := net.HeldUp(came); held > 0 && delay <= opencity.ReplyDeadline && delay+held > opencity.ReplyDeadline {
+			c.MissedCue("a PON")
+		}
+		send()
 	})
 }
 
@@ -60,7 +72,7 @@ func (w *writer) scriptLastSilence() {
 func (c *client) receivePing(got script.Message) {
 	w := c.writer
 	next := c.NextStep()
-	idle := c.writer.Net.Now() - c.activity
+	idle := w.Net.Now() - c.activity + w.Net.HeldUp(c.activity) // what came last may have lain unread
 	c.Remember(script.Exchanged{Message: got})
 	silence := w.Group.End - c.recordedAt
 	if next != nil {
@@ -83,5 +95,5 @@ func (c *client) receivePing(got script.Message) {
 			Want: script.Nothing + " for " + prose.Duration(silence), Got: "PIN" + after(idle),
 		})
 	}
-	c.sendOwn(opencity.PON, nil)
+	c.answerPing(0, func() { c.sendOwn(opencity.PON, nil) })
 }

@@ -21,6 +21,10 @@ const (
 	maxMadeUp = 32 << 20
 	// streaming is the longest pause in which a map counts as still on its way.
 	streaming = 100 * time.Millisecond
+	// A map that keeps growing is awaited for mapAllowance, and a second more for
+	// each slowestMap of its recorded bytes, which is less than a modem carries.
+	mapAllowance = 20 * time.Second
+	slowestMap   = 4 << 10
 )
 
 // mapLayout stands for all the DATs of a transfer, which are compared as a whole.
@@ -30,6 +34,7 @@ var mapLayout = field.Layout{Prefix: "opencity", Name: "DAT"}
 type download struct {
 	declared int64
 	received []byte
+	progress time.Duration // when it last grew
 	active   bool
 	surplus  bool // DATs outside a transfer have been reported
 }
@@ -115,7 +120,8 @@ func (w *writer) scriptPiece(c *client, e *script.Event) {
 	c.gaveUp = want.Status == report.Short && !want.Confirmed && c.interrupted[e.At.Packet]
 	w.Expect(e, c.Client, &script.Answer{
 		Message: script.Message{Layout: &mapLayout, Data: want.Data}, Floating: true, Partial: c.gaveUp || want.Unfinished && want.Status != report.Complete && want.Status != report.Overrun,
-		Due: func() time.Duration { return c.activity },
+		Due:     func() time.Duration { return c.progress },
+		Longest: mapAllowance + time.Duration(len(want.Data)/slowestMap)*time.Second,
 		OnMissing: func(d *script.Difference) {
 			d.Field = "opencity.map"
 			d.Want = prose.Count(len(want.Data), "byte")
@@ -161,6 +167,9 @@ func (c *client) receivePiece(frame *opencity.Frame, got script.Message) {
 		return
 	}
 	c.received = append(c.received, frame.Data...)
+	if len(frame.Data) > 0 {
+		c.progress = c.writer.Net.Now()
+	}
 	if int64(len(c.received)) < min(c.declared, zen.MaxMap) {
 		return
 	}
@@ -183,10 +192,7 @@ func compareMaps(want, got []byte, partial bool) []script.Difference {
 	if bytes.Equal(want, got) {
 		return nil
 	}
-	same := 0
-	for same < min(len(want), len(got)) && want[same] == got[same] {
-		same++
-	}
+	same := script.CommonPrefix(want, got)
 	describe := func(data []byte) string {
 		sum := sha256.Sum256(data)
 		return fmt.Sprintf("%s with SHA-256 %x", prose.Count(len(data), "byte"), sum[:6])

@@ -14,8 +14,12 @@ func (c *client) receive(data []byte) {
 		return
 	}
 	c.inbox = append(c.inbox, data...)
+	if c.otherFormat() {
+		c.inbox = nil
+	}
 	for frame := (opencity.LegacyFrame{}); c.writer.legacy && frame.Decode(c.inbox) == nil; c.inbox = c.inbox[opencity.LegacySize:] {
 		c.replies++
+		c.heard = true
 		c.Arrive(script.Message{Layout: frame.Layout(), Data: c.inbox[:opencity.LegacySize]})
 	}
 	for !c.writer.legacy && len(c.inbox) > 0 {
@@ -36,8 +40,9 @@ func (c *client) receive(data []byte) {
 func (c *client) receiveFrame(data []byte) {
 	w := c.writer
 	frame := new(opencity.Frame)
-	if frame.Decode(data) != nil {
-		c.Arrive(script.Message{Layout: &script.GarbageLayout, Data: data})
+	c.heard = true
+	if err := frame.Decode(data); err != nil {
+		c.Arrive(script.Message{Layout: &script.GarbageLayout, Data: data, Fault: err})
 		return
 	}
 	defer func() { c.activity = w.Net.Now() }()

@@ -34,6 +34,7 @@ func (g Game) Script(b *script.Builder) script.NewServer {
 		Builder: b, settings: g.Settings, legacy: b.Group.Protocol == report.ProtocolLegacy,
 		sessions: map[int]*client{}, actual: map[netip.AddrPort]netip.AddrPort{}, latest: map[machine.Path]*script.Client{},
 	}
+	b.ClosedUDP = closedUDP
 	var garbage []*script.Event
 	for _, m := range b.Group.Members {
 		garbage = append(garbage, garbageEvents(m)...)
@@ -64,6 +65,8 @@ func (g Game) Script(b *script.Builder) script.NewServer {
 			c.Steps[before].Silence = c.silence
 		}
 	}
+	last := events[len(events)-1]
+	w.dismissFillers(0, w.sessions[last.Session], last)
 	w.scriptLastSilence()
 	return w.newServer
 }
@@ -134,15 +137,20 @@ func (w *writer) scriptClient(c *client, e *script.Event) {
 }
 
 func (w *writer) scriptConnect(c *client, e *script.Event) {
-	if w.legacy && e.Reply != nil && e.Reply.Name() == "NCK" {
-		w.fillServer(c, e)
+	if w.legacy {
+		w.arrangeSeats(c, e)
 	}
-	c.connect = w.Add(e, c.Client, &script.Step{Act: c.dial})
-	if w.lastClose != nil && w.limited && w.Options.RealTime() {
-		c.connect.After = w.lastClose
-		c.connect.Gap = script.Settle
-		w.lastClose = nil
+	c.connect = w.Connect(e, c.Client, c.dial, w.freedSeat())
+}
+
+// freedSeat is the close that the next client must not overtake, if there is one.
+func (w *writer) freedSeat() *script.Step {
+	freed := w.lastClose
+	w.lastClose = nil
+	if !w.limited {
+		return nil
 	}
+	return freed
 }
 
 // prepareServer takes the operator's part before a request.
@@ -150,9 +158,9 @@ func (w *writer) prepareServer(c *client, request *script.Event) {
 	reply := request.Reply
 	settings := w.settings
 	switch name := request.Name(); {
+	case name == "CNT" && !w.legacy:
+		w.arrangeSeats(c, request)
 	case reply == nil:
-	case name == "CNT" && reply.Name() == "NCK":
-		w.fillServer(c, request)
 	case name == "NFO" && reply.Name() == "ACK" && w.Options.Targeted():
 		script.Note(&c.Outcome.Unchecked, "the server's description, which is free text")
 	case name == "NFO" && reply.Name() == "ACK" && settings.Description == "":
@@ -182,10 +190,7 @@ func (w *writer) scriptServer(c *client, e *script.Event) {
 			last.echo = copied.Step
 		}
 	default:
-		w.Expect(e, c.Client, &script.Answer{Message: script.MessageOf(e), Cause: c.sent[e.Request]})
-		if name == "NCK" {
-			w.emptyServer(e)
-		}
+		w.Expect(e, c.Client, &script.Answer{Message: script.MessageOf(e), Cause: c.sent[e.Request], OnMissing: c.explainSilence})
 	}
 }
 

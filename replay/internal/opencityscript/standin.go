@@ -15,13 +15,14 @@ func (w *writer) standInForSpeaker(hearer *client, e *script.Event) {
 	}
 	line := frameOf(e)
 	script.Note(&hearer.Outcome.StandIns, line.Source.String())
+	w.arrangeSeats(hearer, e)
 	speaker := w.standIn(hearer, line.Source, e)
 	w.Do(e, nil, func() {
 		speaker.sendFrame(&opencity.Frame{
 			Command: opencity.MSG, Source: w.translate(line.Source), Destination: w.translate(line.Destination), Data: line.Data,
 		})
 	})
-	w.dismiss(speaker, e)
+	w.dismiss(speaker, hearer, e)
 }
 
 // standIn joins a client that is like the one it is needed for.
@@ -32,8 +33,7 @@ func (w *writer) standIn(like *client, address netip.AddrPort, e *script.Event) 
 	c := w.newClient("a stand-in", nil, address)
 	c.tcp = like.tcp
 	c.dialect = like.dialect
-	c.serves = like.Client
-	w.Add(e, nil, &script.Step{Act: func() error {
+	w.Connect(e, nil, func() error {
 		if err := c.Dial(c.tcp, c.address, w.Net.Server()); err != nil {
 			return err
 		}
@@ -41,21 +41,25 @@ func (w *writer) standIn(like *client, address netip.AddrPort, e *script.Event) 
 			c.sendOwn(opencity.CNT, c.dialect.Uint32(uint32(max(w.config.MinVersion, opencity.ProtocolVersion))))
 		}
 		return nil
-	}})
-	w.awaitReplies(c, 1, e)
+	}, w.freedSeat())
+	w.awaitReplies(c, like, 1, e)
 	return c
 }
 
-func (w *writer) awaitReplies(c *client, n int, e *script.Event) {
-	w.Await(e, c.serves, func() bool { return c.replies >= n || !c.Open }, func() script.Difference {
+// awaitReplies does not wait once the client that it is for has been given up.
+func (w *writer) awaitReplies(c, served *client, n int, e *script.Event) {
+	w.Await(e, served.Client, func() bool { return c.replies >= n || !c.Open || served.Lenient && len(served.Outcome.Differences) > 0 }, func() script.Difference {
 		return script.Difference{Kind: script.Missing, To: c.Name, Message: "ACK", Field: "message", Want: "ACK", Got: script.Nothing}
 	})
 }
 
-func (w *writer) dismiss(c *client, e *script.Event) {
+func (w *writer) dismiss(c, served *client, e *script.Event) {
 	if !w.legacy {
 		w.Do(e, nil, func() { c.sendOwn(opencity.DNT, nil) })
-		w.awaitReplies(c, 2, e)
+		w.awaitReplies(c, served, 2, e)
 	}
-	w.lastClose = w.Do(e, nil, func() { c.HangUp() })
+	hangUp := w.Do(e, nil, func() { c.HangUp() })
+	if c.tcp {
+		w.lastClose = hangUp
+	}
 }

@@ -35,6 +35,7 @@ func (w *writer) explain(g *guest, told *postal.Control, a *script.Answer, e *sc
 		a.Cause = w.state.lastReady
 	case postal.StartRealm:
 		w.explainStart(g, e)
+		a.Unhurried = w.loaded && w.Options.Targeted() // loading takes the time that its machine needs
 		a.Cause = w.state.lastReady
 	case postal.SetupGame:
 		return w.operator.explainSetup(g, told, e)
@@ -49,6 +50,7 @@ func (w *writer) explainStart(g *guest, e *script.Event) {
 		return
 	}
 	w.state.owe(postal.StartRealm, "", g)
+	w.loaded = w.state.phase == lockstep.Loading
 	if w.drops.dropping {
 		w.drops.dropping = false
 		w.state.underWay = 0

@@ -26,8 +26,15 @@ func (Game) Traits() script.Traits {
 		Protocols:        []report.Protocol{report.ProtocolPostal},
 		Layouts:          postal.Layouts(),
 		ServerPerSession: true,
-		Label:            func(recorded *report.Session, outcome *script.Outcome) { outcome.HostName = recorded.HostName },
-		Load:             func(e *script.Event) { e.Broadcast = e.Name() == "BROWSE" },
+		Faults: []script.Fault{
+			{Code: report.ProtocolMalformed},
+			{Code: report.ProtocolVariant},
+			{Code: report.InputConflict},
+			{Code: report.InputCheat},
+			{Code: report.ProtocolUnknownCommand, Overlaps: true},
+		},
+		Label: func(recorded *report.Session, outcome *script.Outcome) { outcome.HostName = recorded.HostName },
+		Load:  func(e *script.Event) { e.Broadcast = e.Name() == "BROWSE" },
 	}
 }
 

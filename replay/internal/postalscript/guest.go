@@ -159,6 +159,8 @@ func (g *guest) learn(told *postal.Control) bool {
 		if g != m.own && g.id >= 0 {
 			g.bind()
 		}
+	case postal.StartGame:
+		m.peers.hostLag = int64(told.Lag)
 	case postal.SetupGame:
 		repeat := g.gotSetup != nil && levelOf(g.gotSetup) == levelOf(told)
 		g.gotSetup = told

@@ -9,7 +9,8 @@ import (
 	"playtap/replay/lockstep"
 )
 
-// maxLead is how far the injected inputs may run ahead of the host's player.
+// maxLead is how far the script may run ahead of the host's player. Inputs beyond
+// the lag are held back meanwhile.
 const maxLead = postal.MaxEntries / 2
 
 // pacer keeps the host's player in step with the recording.

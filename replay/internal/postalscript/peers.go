@@ -24,6 +24,7 @@ type peers struct {
 	listening   map[netip.AddrPort]bool
 	sockets     [postal.MaxPlayers]*guest
 	hostNext    int64 // the first frame for which the host has sent no input
+	hostLag     int64 // as its START_GAME says
 	desynced    bool
 }
 
@@ -98,6 +99,9 @@ func (p *peers) inject(from int, datagram *postal.Peer, first int64, impaired bo
 	if t.lastFed < first+int64(len(datagram.Entries)) {
 		datagram.Entries = datagram.Entries[:max(t.lastFed+1-first, 0)]
 	}
+	if !p.keepToLag(t, datagram, first) {
+		return
+	}
 	datagram.Sender = uint8(p.ids[from])
 	datagram.Width = cmp.Or(p.targetWidth, p.width)
 	host := p.Net.Server().Addr()
@@ -106,6 +110,40 @@ func (p *peers) inject(from int, datagram *postal.Peer, first int64, impaired bo
 	}
 	path := machine.Path{Local: g.socket, Remote: p.peerAddress(host, p.ids[p.hostID])}
 	p.Net.SendDatagram(path, datagram.Append(nil), impaired)
+}
+
+// keepToLag cuts a datagram to the inputs that a player could send by now, who runs
+// no frame without the host's input. It reports whether there is anything to send.
+func (p *peers) keepToLag(t *track, datagram *postal.Peer, first int64) bool {
+	lag := p.hostLag
+	end := first + int64(len(datagram.Entries))
+	if reach := p.hostNext + lag + 1; end > max(reach, first) {
+		if t.heldFrom >= t.heldEnd {
+			t.heldFrom = reach
+		}
+		t.heldEnd = max(t.heldEnd, min(end, int64(len(t.entries))))
+		if first >= reach {
+			return false
+		}
+		datagram.Entries = datagram.Entries[:reach-first]
+	}
+	// A target with a shorter lag has shorter rounds. It has run the frames that go.
+	if surplus := len(datagram.Entries) - 2*int(lag+1); surplus > 0 && lag < p.lag {
+		datagram.Entries = datagram.Entries[surplus:]
+		datagram.First += postal.Seq(surplus)
+	}
+	return true
+}
+
+// release sends the inputs that were held back, as far as the host's player has come.
+func (p *peers) release() {
+	for id := range p.tracks {
+		t := &p.tracks[id]
+		if from, end := t.heldFrom, min(t.heldEnd, p.hostNext+p.hostLag+1); from < end {
+			t.heldFrom = end
+			p.supply(id, from, end, false)
+		}
+	}
 }
 
 // supply sends a player's inputs for some frames, which no recorded datagram does.
@@ -139,6 +177,7 @@ func (p *peers) hearHost(to *guest, data []byte) {
 		if p.host == nil {
 			p.targetWidth = cmp.Or(p.targetWidth, datagram.Width)
 		}
+		p.release()
 	}
 	if wanted := datagram.Wanted.Unwrap(p.hostNext); datagram.Request && p.host != nil {
 		p.supply(to.id, wanted, p.tracks[to.id].injected, true)

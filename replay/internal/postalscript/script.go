@@ -20,6 +20,7 @@ type writer struct {
 	seating   *seating
 	drops     *drops
 	discovery *discovery
+	loaded    bool // the latest START_REALM ends the loading of a level, and no drop
 }
 
 func newWriter(m *match) *writer {

@@ -92,7 +92,7 @@ func (s *seating) connect(g *guest, e *script.Event) {
 			holder := s.newGuest(nil, netip.AddrPort{})
 			holder.Name = "an unknown player"
 			s.holders = append(s.holders, holder)
-			s.Add(e, nil, &script.Step{Act: holder.dial})
+			s.dial(holder, nil, e)
 			s.logIn(holder, e)
 		}
 	}
@@ -102,12 +102,13 @@ func (s *seating) connect(g *guest, e *script.Event) {
 	if g.absent() {
 		return
 	}
-	dialing := s.Add(e, g.Client, &script.Step{Act: g.dial})
-	if s.lastClose != nil && s.Options.RealTime() {
-		dialing.After = s.lastClose
-		dialing.Gap = script.Settle
-		s.lastClose = nil
-	}
+	s.dial(g, g.Client, e)
+}
+
+// dial lets no player overtake a close, which frees an id.
+func (s *seating) dial(g *guest, owner *script.Client, e *script.Event) {
+	s.Connect(e, owner, g.dial, s.lastClose)
+	s.lastClose = nil
 }
 
 func (s *seating) releaseSeats(e *script.Event) {

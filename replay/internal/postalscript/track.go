@@ -18,6 +18,8 @@ type track struct {
 	mark     int64 // the last frame that counts
 	injected int64 // the first frame that the recording has not delivered yet
 	lastID   postal.Seq
+	// The inputs from heldFrom up to heldEnd wait for the host's player to come near.
+	heldFrom, heldEnd int64
 }
 
 type recordedEntry struct {

@@ -12,6 +12,8 @@ type Builder struct {
 	OnStart func() error
 	// Abrupt ends the run with the last step, without waiting for extra answers.
 	Abrupt bool
+	// ClosedUDP is added to the error for a target whose UDP port is closed.
+	ClosedUDP string
 
 	steps      []*Step
 	clients    []*Client

@@ -28,6 +28,8 @@ func (e *engine) awaitAnswer(a *Answer, now time.Duration) {
 			e.announce("waiting for the target's operator to %s", a.Operator.What)
 		}
 		a.Operator.Said = true
+	} else if a.Unhurried {
+		patience = e.Options.OperatorTimeout
 	} else if a.Optional {
 		// A wait in vain is no fault here, so it must not make the answers after it late.
 		patience = min(patience, e.Options.Tolerance/4)
@@ -36,7 +38,7 @@ func (e *engine) awaitAnswer(a *Answer, now time.Duration) {
 	if due-now > longWait {
 		e.announce("waiting %s for %s to %s", prose.Duration(due-now), a.Name(), c.Name)
 	}
-	e.next = due + patience
+	e.next = due + e.held.inStep + patience
 	e.blocked = true
 	if now < e.next {
 		return
@@ -46,7 +48,9 @@ func (e *engine) awaitAnswer(a *Answer, now time.Duration) {
 		got += ", in which the operator was to " + a.Operator.What
 	}
 	s.Done = true
-	if !a.Optional && e.missing(a, got) {
+	if !a.Optional && e.timedOut() && e.missing(a, got) {
+		e.said = false
+		e.announce("no %s came for %s within %s", a.Name(), c.Name, prose.Duration(patience))
 		e.abandon(c)
 	}
 }
@@ -54,7 +58,7 @@ func (e *engine) awaitAnswer(a *Answer, now time.Duration) {
 func (e *engine) due(a *Answer) time.Duration {
 	due := max(e.scheduled(a.Step), e.reached)
 	if a.Due != nil {
-		return max(a.Due(), e.reached)
+		return min(max(a.Due(), e.reached), e.reached+a.Longest)
 	} else if e.cursor > 0 {
 		due = max(due, e.reached+min(a.Step.At-e.steps[e.cursor-1].At, time.Second))
 	}
@@ -106,9 +110,7 @@ func (c *Client) Differ(d Difference) {
 			s.Exchange = append(s.Exchange, x.String())
 		}
 	}
-	if len(s.Differences) < maxDifferences {
-		s.Differences = append(s.Differences, d)
-	}
+	s.add(d)
 }
 
 // Extra reports a message that the recording lacks, unless it could not have held it.
@@ -166,8 +168,8 @@ func (a *Answer) Match(got Message) {
 	if got.Layout != nil {
 		found = c.Compare(a.Message, got)
 	}
-	if e.cursor < len(e.steps) && e.steps[e.cursor] == s && a.Operator == nil && !a.Optional {
-		if late := now - e.due(a); late > e.Options.Tolerance {
+	if e.cursor < len(e.steps) && e.steps[e.cursor] == s && a.Operator == nil && !a.Optional && !a.Unhurried {
+		if late := now - e.due(a) - e.held.inStep; late > e.Options.Tolerance {
 			want := "it within " + prose.Duration(e.Options.Tolerance) + " of its time"
 			found = append(found, Difference{Kind: Late, Field: "time", Want: want, Got: "it " + prose.Duration(late) + " late"})
 		}

@@ -47,7 +47,11 @@ type Client struct {
 	// one is closed is a difference, and no sign that the target is unreachable.
 	SidePort bool
 
-	engine *engine
+	// Departs is set if the server has no more to say to it after its last step.
+	Departs bool
+
+	retired bool
+	engine  *engine
 }
 
 // Exchanged is a message that a client sent or got.

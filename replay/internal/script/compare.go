@@ -11,6 +11,9 @@ import (
 	"playtap/dissector/field"
 )
 
+// shownBytes holds the longest header of a game, where a fault in framing lies.
+const shownBytes = 64
+
 // GarbageLayout shows bytes that are no message.
 var GarbageLayout = field.Layout{Name: "garbage", Fields: []field.Spec{{Name: "data", Size: field.Rest, Kind: field.Bytes}}}
 
@@ -44,7 +47,8 @@ func CompareFields(want, got Message, adjust Adjuster) (found []Difference) {
 			continue
 		}
 		if !sameValue(value, other) {
-			found = append(found, Difference{Field: want.Layout.Prefix + "." + value.Name, Want: show(value), Got: show(other)})
+			wanted, came := contrast(value, other)
+			found = append(found, Difference{Field: want.Layout.Prefix + "." + value.Name, Want: wanted, Got: came})
 		}
 	}
 	return found
@@ -60,14 +64,33 @@ func sameValue(a, b field.Value) bool {
 	return bytes.Equal(a.Raw, b.Raw)
 }
 
+// contrast shows long runs of bytes from where they differ.
+func contrast(want, got field.Value) (string, string) {
+	same := CommonPrefix(want.Raw, got.Raw)
+	if want.Kind != field.Bytes || got.Kind != field.Bytes || same < shownBytes {
+		return show(want), show(got)
+	}
+	want.Raw, got.Raw = want.Raw[same:], got.Raw[same:]
+	from := fmt.Sprintf("from offset %d: ", same)
+	return from + show(want), from + show(got)
+}
+
+// CommonPrefix is the offset of the first byte that differs.
+func CommonPrefix(a, b []byte) (same int) {
+	for same < min(len(a), len(b)) && a[same] == b[same] {
+		same++
+	}
+	return same
+}
+
 func show(value field.Value) string {
 	switch {
 	case value.Kind == field.UTF8:
 		return strconv.Quote(string(value.Raw))
 	case value.Kind == field.Latin1:
 		return strconv.Quote(value.String())
-	case value.Kind == field.Bytes && len(value.Raw) > 16:
-		return fmt.Sprintf("%x… (%d bytes)", value.Raw[:16], len(value.Raw))
+	case value.Kind == field.Bytes && len(value.Raw) > shownBytes:
+		return fmt.Sprintf("%x… (%d bytes)", value.Raw[:shownBytes], len(value.Raw))
 	case value.Label() != "":
 		return value.String() + " (" + value.Label() + ")"
 	}
@@ -84,6 +107,9 @@ func Describe(m Message) string {
 		if value.Entry < 0 && !value.Part && value.Kind != field.Leftover && value.Role&field.Quiet == 0 {
 			text += " " + value.Name + "=" + show(value)
 		}
+	}
+	if m.Fault != nil {
+		text += " (" + m.Fault.Error() + ")"
 	}
 	return text
 }

@@ -19,8 +19,11 @@ const (
 	maxCatchUp = 250 * time.Millisecond
 	// longWait is a pause that a user could take for a hang, so it is announced.
 	longWait = 3 * time.Second
-	// Settle lets a server on real sockets notice a close, and free the seat.
-	Settle = 50 * time.Millisecond
+	// maxLinger ends the run although a server keeps asking for delayed datagrams.
+	maxLinger = time.Minute
+	// maxSilences is how many waits in a row may pass without a byte from the server.
+	// One or two can be requests that it ignores; after more, it has hung.
+	maxSilences = 3
 )
 
 // engine plays all the clients of one server. It is a machine like the server, so
@@ -47,6 +50,10 @@ type engine struct {
 	done     bool
 	cut      bool // the run ended before the script did
 	err      error
+	held     holdUps
+	idle     []*Client  // whose sessions are over, oldest first
+	closing  func() int // connections whose close the server has yet to follow
+	audit    *audit     // nil for a sound built-in server
 	impairer
 }
 
@@ -70,11 +77,12 @@ func (e *engine) Deadline() time.Duration {
 			return 0
 		}
 	}
-	return min(e.next, e.delayed.Next())
+	return min(e.next, e.delayed.Next(), e.held.beat)
 }
 
 // Tick takes every step that can be taken.
 func (e *engine) Tick() {
+	e.look()
 	for !e.done {
 		now := e.net.Now()
 		e.delayed.SendDue(now)
@@ -94,6 +102,8 @@ func (e *engine) Tick() {
 		if wait := now - max(e.reached, e.scheduled(s)); wait > maxCatchUp && !s.Exact {
 			e.started += wait
 		}
+		e.retire(s.client)
+		e.held.inStep = 0
 		e.cursor++
 		e.reached = now
 		e.said = false
@@ -103,12 +113,12 @@ func (e *engine) Tick() {
 
 // linger listens for extra answers after the last step.
 func (e *engine) linger(now time.Duration) {
-	e.next = e.reached + grace
+	e.next = e.reached + e.held.inStep + grace
 	e.cut = false
 	if now >= e.next {
 		e.next = machine.Never
 	}
-	e.done = e.Abrupt || min(e.next, e.delayed.Next()) == machine.Never
+	e.done = e.Abrupt || now-e.reached > maxLinger || min(e.next, e.delayed.Next()) == machine.Never
 }
 
 func (e *engine) scheduled(s *Step) time.Duration {
@@ -138,12 +148,14 @@ func (e *engine) attempt(s *Step, now time.Duration) {
 		return
 	}
 	if s.ready != nil && !s.ready() {
-		e.next = max(due, e.reached) + e.Options.Timeout
+		e.next = max(due, e.reached) + e.held.inStep + e.Options.Timeout
 		e.blocked = true
 		if now < e.next {
 			return
 		}
-		s.stuck()
+		if s.stuck != nil && e.timedOut() {
+			s.stuck()
+		}
 	} else if s.ready == nil && s.After == nil {
 		e.noteLateness(now - due)
 	}
@@ -155,6 +167,19 @@ func (e *engine) attempt(s *Step, now time.Duration) {
 			e.fail(err)
 		}
 	}
+}
+
+// timedOut counts a wait in vain, and reports whether the server is to blame for it.
+func (e *engine) timedOut() bool {
+	if err := e.starved(); err != nil {
+		e.fail(err)
+		return false
+	}
+	if e.Options.RealTime() && e.Options.Impair.Loss == 0 {
+		e.result.silences++
+		e.done = e.done || e.result.hung()
+	}
+	return true
 }
 
 func (e *engine) noteLateness(late time.Duration) {
@@ -186,9 +211,11 @@ func (e *engine) conclude() {
 	}
 	for _, m := range e.Group.Members {
 		switch s := m.Outcome; {
-		case len(s.Differences) > 0:
+		case len(s.Differences) > 0, s.Undecided != "":
 		case unfinished[s] && e.diverged > 0 && !e.answered:
 			s.Undecided = "the replay gave up, since the server answers nothing"
+		case unfinished[s] && e.result.hung():
+			s.Undecided = "the replay gave up, since the server has stopped answering"
 		case unfinished[s]:
 			s.Undecided = "the replay stopped early, after " + prose.Count(s.Compared, "matching answer")
 		case s.Compared == 0:

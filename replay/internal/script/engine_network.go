@@ -54,6 +54,7 @@ func (e *engine) runOnSockets(ctx context.Context, tap func(machine.Event)) erro
 	defer network.Stop()
 	network.Tap = tap
 	network.Spin = spin
+	e.closing = network.Closing
 	if err := e.join(network.Add, netip.AddrPortFrom(Loopback, 0)); err != nil {
 		return err
 	}
@@ -90,6 +91,7 @@ func (e *engine) Start(net machine.Network) error {
 	e.net = net
 	e.started = net.Now()
 	e.reached = net.Now()
+	e.held.beat = net.Now()
 	if e.OnStart == nil {
 		return nil
 	}
@@ -104,6 +106,8 @@ func (e *engine) Received(path machine.Path, data []byte) {
 	if c := cmp.Or(e.routes[path], e.routes[machine.Path{Local: path.Local}]); c != nil && !e.done {
 		e.found = true
 		e.answered = true
+		e.result.silences = 0
+		e.look()
 		c.Receive(data)
 		e.Tick()
 	}
@@ -111,13 +115,14 @@ func (e *engine) Received(path machine.Path, data []byte) {
 
 // Closed implements machine.Machine.
 func (e *engine) Closed(path machine.Path) {
+	e.look()
 	c := e.routes[path]
 	switch {
 	case c == nil || e.done:
 	case path.TCP:
 		e.closedByServer(c)
 	case !e.found && !c.SidePort:
-		e.fail(fmt.Errorf("%w: nothing listens on UDP %s", ErrUnreachable, path.Remote))
+		e.fail(fmt.Errorf("%w: nothing listens on UDP %s%s", ErrUnreachable, path.Remote, e.ClosedUDP))
 	default:
 		e.missAll(c, "a closed port")
 	}

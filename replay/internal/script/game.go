@@ -32,6 +32,10 @@ type Traits struct {
 	Layouts   []*field.Layout
 	// DerivedFields are compared, and can be ignored, although no message has them.
 	DerivedFields []string
+	// LeftOpen holds the fields in which correct servers differ, each with the name that ignores it.
+	LeftOpen map[string]string
+	// Faults are the findings that fail a target, although its answers match.
+	Faults []Fault
 	// ServerPerSession gives each session a server of its own. Otherwise those that
 	// were recorded with one server are replayed together.
 	ServerPerSession bool
@@ -67,6 +71,9 @@ func (games Games) Fields() []string {
 	for _, game := range games {
 		traits := game.Traits()
 		names = append(names, traits.DerivedFields...)
+		for _, fault := range traits.Faults {
+			names = append(names, string(fault.Code))
+		}
 		for _, layout := range traits.Layouts {
 			for spec := range layout.Specs() {
 				if spec.Size != 0 && spec.Kind != field.Leftover {
@@ -77,6 +84,16 @@ func (games Games) Fields() []string {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// LeftOpen is the name that ignores a field in which correct servers differ, or else empty.
+func (games Games) LeftOpen(fieldName string) string {
+	for _, game := range games {
+		if ignore := game.Traits().LeftOpen[fieldName]; ignore != "" {
+			return ignore
+		}
+	}
+	return ""
 }
 
 // knownGame has the traits at hand, since they are needed for every message. The

@@ -85,6 +85,10 @@ func (r *recording) obstacle(session *Member, options *Options) string {
 	switch {
 	case options.Only != "" && session.Protocol != options.Only:
 		return "only " + string(options.Only) + " sessions were asked for"
+	case len(options.Sessions) > 0 && !slices.Contains(options.Sessions, session.Number):
+		return "other sessions were asked for"
+	case options.Transport != "" && slices.ContainsFunc(session.Events, func(e *Event) bool { return e.TCP != (options.Transport == "tcp") }):
+		return "only sessions on " + options.Transport + " alone were asked for"
 	case game == nil:
 		return "replay does not know the protocol " + strconv.Quote(string(session.Protocol))
 	case r.flawed[session.ID]:

@@ -28,7 +28,9 @@ func (n Net) ListenUDP(address netip.AddrPort) error {
 
 // Route gives receive the datagrams that arrive at an open port.
 func (n Net) Route(address netip.AddrPort, receive func([]byte)) {
-	n.engine.routes[machine.Path{Local: address}] = &Client{Receive: receive, engine: n.engine}
+	c := &Client{Receive: receive, engine: n.engine}
+	n.engine.routes[machine.Path{Local: address}] = c
+	n.engine.audit.own(address, c, n.Now())
 }
 
 // SendDatagram sends from an open port. If impaired, it may be lost or delayed.
@@ -59,6 +61,9 @@ func (c *Client) Dial(tcp bool, recorded, to netip.AddrPort) (err error) {
 		c.Open = true
 		e.routes[c.Path] = c
 		e.found = e.found || tcp
+		e.audit.own(c.Path.Local, c, e.net.Now())
+	} else if shortage := ownLimit(err); shortage != nil {
+		return shortage
 	} else if e.found {
 		e.missAll(c, err.Error())
 	} else {
@@ -73,6 +78,7 @@ func (c *Client) TakeOver(earlier *Client) {
 	c.Open = true
 	earlier.Open = false
 	c.engine.routes[c.Path] = c
+	c.engine.audit.own(c.Path.Local, c, c.engine.net.Now())
 }
 
 // HangUp closes the client's path, if that is open.

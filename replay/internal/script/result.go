@@ -16,7 +16,11 @@ type Result struct {
 	Replayed report.Seconds
 	Lateness *Lateness // nil unless the run kept a pace in real time
 	Impaired *Impaired // nil without impairment
+
+	silences int // waits in vain since the last byte from a server
 }
+
+func (r *Result) hung() bool { return r.silences >= maxSilences }
 
 // Lateness is how long after their scheduled times the steps were taken.
 type Lateness struct {
@@ -28,9 +32,10 @@ type Lateness struct {
 // is not Undecided.
 type Outcome struct {
 	Differences []Difference
-	Undecided   string   // why it was not replayed, or not to its end
-	Compared    int      // answers
-	Exchange    []string // up to the first difference
+	Counts      map[Cause]int // of all differences, listed or not
+	Undecided   string        // why it was not replayed, or not to its end
+	Compared    int           // answers
+	Exchange    []string      // up to the first difference
 
 	// The game fills in those of the rest that it has a use for.
 	Client, HostName string
@@ -51,6 +56,7 @@ const (
 	Extra     Kind = "extra"
 	Late      Kind = "late"
 	Early     Kind = "early"
+	Faulty    Kind = "faulty"
 )
 
 // Difference is one way in which the server did not answer as recorded. Whoever

@@ -20,10 +20,12 @@ var ErrUnreachable = errors.New("the target is unreachable")
 // Options are those of package replay that hold for every game, checked and with
 // their defaults filled in.
 type Options struct {
-	Target  netip.AddrPort
-	Sockets bool
-	Only    report.Protocol
-	Speed   float64
+	Target    netip.AddrPort
+	Sockets   bool
+	Only      report.Protocol
+	Transport string
+	Sessions  []int
+	Speed     float64
 	// OperatorTimeout takes the place of Timeout where a target's operator must act.
 	Timeout, OperatorTimeout, Tolerance time.Duration
 
@@ -52,14 +54,16 @@ func Run(ctx context.Context, source capture.Source, games Games, options *Optio
 	answered := false
 	for _, group := range recorded.groups(result, options) {
 		e := newEngine(options, result, group)
-		if ctx.Err() == nil {
-			err = e.run(ctx, traffic.tap(e))
+		if ctx.Err() == nil && err == nil && !result.hung() {
+			err = e.audited(ctx, traffic.tap(e))
 		}
 		e.conclude()
 		answered = answered || e.answered
-		if err != nil && ctx.Err() == nil {
-			return nil, err
-		}
+	}
+	if errors.Is(err, ErrUnreachable) && !answered && ctx.Err() == nil {
+		return nil, err
+	} else if err != nil && ctx.Err() == nil {
+		return result, err
 	}
 	if options.Write != nil && answered {
 		epoch := cmp.Or(recorded.report.Start, new(time.Unix(0, 0)))

@@ -48,7 +48,12 @@ type Answer struct {
 	Optional bool
 	Partial  bool // only its start was recorded
 	// Due, if set, gives the time at which it is expected, instead of the recording.
-	Due func() time.Duration
+	// Traffic may move that time, but only until the answer has been awaited for Longest.
+	Due     func() time.Duration
+	Longest time.Duration
+	// Unhurried answers come when a target is ready. They are never late, and are
+	// awaited as long as an operator is.
+	Unhurried bool
 	// OnMatch runs when a message has been taken for it.
 	OnMatch func(got Message)
 	// OnMissing, if set, words the difference.
@@ -68,6 +73,7 @@ func (a *Answer) isNext() bool { return a.behind == nil || a.behind.Done }
 type Message struct {
 	Layout *field.Layout
 	Data   []byte
+	Fault  error // why garbage is no message, if that is known
 }
 
 // CloseName stands for the close of a connection where a message has its name.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"playtap/cmd/playtap/internal/check"
 	"playtap/internal/prose"
@@ -69,9 +70,8 @@ func evidenceLines(label string, evidence *check.Evidence) []string {
 }
 
 // CheckJUnit writes one suite, with a case for each rule.
-func CheckJUnit(out io.Writer, r *check.Result) error {
-	counts := junitCounts{Tests: len(r.Rules), Failures: r.Count(check.Fail), Skipped: r.Count(check.Skip)}
-	suite := junitSuite{Name: safe.Text(r.Protocol + " at " + r.Server), junitCounts: counts}
+func CheckJUnit(out io.Writer, r *check.Result, took time.Duration) error {
+	suite := junitSuite{Name: safe.Text(r.Protocol + " at " + r.Server)}
 	for _, rule := range r.Rules {
 		test := junitCase{Name: rule.Name, Class: r.Protocol}
 		switch rule.Verdict {
@@ -84,5 +84,6 @@ func CheckJUnit(out io.Writer, r *check.Result) error {
 		}
 		suite.Cases = append(suite.Cases, test)
 	}
-	return junitSuites{junitCounts: counts, Suites: []junitSuite{suite}}.write(out)
+	suite.share(took)
+	return junitSuites{Suites: []junitSuite{suite}}.write(out)
 }

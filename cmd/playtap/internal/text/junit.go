@@ -5,16 +5,24 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"playtap/internal/safe"
 	"playtap/replay"
 )
 
 type junitCounts struct {
-	Tests    int `xml:"tests,attr"`
-	Failures int `xml:"failures,attr"`
-	Errors   int `xml:"errors,attr"`
-	Skipped  int `xml:"skipped,attr"`
+	Tests    int       `xml:"tests,attr"`
+	Failures int       `xml:"failures,attr"`
+	Errors   int       `xml:"errors,attr"`
+	Time     junitTime `xml:"time,attr"`
+}
+
+// junitTime has three decimals, the most that Jenkins' schema allows.
+type junitTime time.Duration
+
+func (t junitTime) MarshalText() ([]byte, error) {
+	return fmt.Appendf(nil, "%.3f", time.Duration(t).Seconds()), nil
 }
 
 type junitSuites struct {
@@ -26,12 +34,14 @@ type junitSuites struct {
 type junitSuite struct {
 	Name string `xml:"name,attr"`
 	junitCounts
-	Cases []junitCase `xml:"testcase"`
+	Skipped int         `xml:"skipped,attr"` // which the schema has only here
+	Cases   []junitCase `xml:"testcase"`
 }
 
 type junitCase struct {
 	Name    string       `xml:"name,attr"`
 	Class   string       `xml:"classname,attr"`
+	Time    junitTime    `xml:"time,attr"`
 	Failure *junitDetail `xml:"failure"`
 	Error   *junitDetail `xml:"error"`
 	Skipped *junitDetail `xml:"skipped"`
@@ -43,11 +53,6 @@ type junitDetail struct {
 	Text    string `xml:",chardata"`
 }
 
-func countsOf(outcomes ...Outcome) junitCounts {
-	t := Tally(outcomes)
-	return junitCounts{t.Matched + t.Diverged + t.Skipped + t.Failed, t.Diverged, t.Failed, t.Skipped}
-}
-
 func safeLines(lines []string) string {
 	for i := range lines {
 		lines[i] = safe.Text(lines[i])
@@ -57,9 +62,9 @@ func safeLines(lines []string) string {
 
 // JUnit writes a suite for each capture, with a case for each session.
 func JUnit(out io.Writer, outcomes []Outcome) error {
-	document := junitSuites{junitCounts: countsOf(outcomes...)}
+	var document junitSuites
 	for _, outcome := range outcomes {
-		suite := junitSuite{Name: safe.Text(outcome.File), junitCounts: countsOf(outcome)}
+		suite := junitSuite{Name: safe.Text(outcome.File)}
 		if outcome.Err != nil {
 			suite.Cases = append(suite.Cases, junitCase{Name: "replay", Class: suite.Name, Error: &junitDetail{Message: safe.Text(outcome.Err.Error())}})
 		}
@@ -74,12 +79,48 @@ func JUnit(out io.Writer, outcomes []Outcome) error {
 			}
 			suite.Cases = append(suite.Cases, test)
 		}
+		suite.share(outcome.Took)
 		document.Suites = append(document.Suites, suite)
 	}
 	return document.write(out)
 }
 
+// share gives each case that ran an equal part of the time, since they ran together.
+func (s *junitSuite) share(took time.Duration) {
+	var ran []*junitCase
+	for i := range s.Cases {
+		if s.Cases[i].Skipped == nil {
+			ran = append(ran, &s.Cases[i])
+		}
+	}
+	for _, test := range ran {
+		test.Time = junitTime(took / time.Duration(len(ran)))
+	}
+	s.Time = junitTime(took)
+}
+
+func (c *junitCounts) add(test junitCase) {
+	c.Tests++
+	if test.Failure != nil {
+		c.Failures++
+	} else if test.Error != nil {
+		c.Errors++
+	}
+}
+
+// write counts the cases, and sums the suites' times.
 func (document junitSuites) write(out io.Writer) error {
+	for i := range document.Suites {
+		suite := &document.Suites[i]
+		document.Time += suite.Time
+		for _, test := range suite.Cases {
+			document.add(test)
+			suite.add(test)
+			if test.Skipped != nil {
+				suite.Skipped++
+			}
+		}
+	}
 	data, err := xml.MarshalIndent(document, "", "  ")
 	if err == nil {
 		_, err = fmt.Fprintf(out, "%s%s\n", xml.Header, data)

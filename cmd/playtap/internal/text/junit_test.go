@@ -9,6 +9,7 @@ import (
 	"io"
 	"maps"
 	"testing"
+	"time"
 
 	"playtap/replay"
 )
@@ -22,7 +23,7 @@ func TestJUnitWithHostileNames(t *testing.T) {
 		{Verdict: replay.Skipped, Reason: hostile},
 	}}
 	var out bytes.Buffer
-	if err := JUnit(&out, []Outcome{{File: hostile, Result: result}, {File: "absent", Err: errors.New(hostile)}}); err != nil {
+	if err := JUnit(&out, []Outcome{{File: hostile, Result: result, Took: 1500 * time.Millisecond}, {File: "absent", Err: errors.New(hostile)}}); err != nil {
 		t.Fatal(err)
 	}
 	elements, counts := map[string]int{}, ""
@@ -39,7 +40,7 @@ func TestJUnitWithHostileNames(t *testing.T) {
 		}
 	}
 	want := map[string]int{"testsuites": 1, "testsuite": 2, "testcase": 4, "failure": 1, "error": 1, "skipped": 1, "system-out": 1}
-	if !maps.Equal(elements, want) || counts != "[{{ tests} 4} {{ failures} 1} {{ errors} 1} {{ skipped} 1}]" {
+	if !maps.Equal(elements, want) || counts != "[{{ tests} 4} {{ failures} 1} {{ errors} 1} {{ time} 1.500}]" {
 		t.Errorf("the elements are %v, and the counts %s", elements, counts)
 	}
 }

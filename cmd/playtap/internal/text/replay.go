@@ -14,8 +14,10 @@ import (
 )
 
 const (
-	shownDifferences = 4  // after the first
-	shownRemarks     = 16 // of each kind
+	shownRemarks = 16 // of each kind
+	// shownRepeats is how many sessions get a line that only repeat an earlier one's
+	// causes, or its reason for a skip.
+	shownRepeats = 8
 )
 
 // Replay writes the verdicts for one capture. brief sums up those that match in
@@ -29,10 +31,24 @@ func Replay(out io.Writer, r *replay.Result, style Style, brief bool) error {
 	if brief = brief && len(matches) > 1 || len(matches) > maxSessions; brief {
 		p.verdict(replay.Match, prose.Count(len(matches), "session")+", "+compared(matches...))
 	}
+	shown := map[string]bool{} // causes
+	repeats := map[replay.Verdict]int{}
+	reasons := map[string]bool{}
 	for _, s := range r.Sessions {
+		repeat := s.Verdict == replay.Diverged && len(firstOfEachCause(s.Differences, shown)) == 0
+		if s.Verdict == replay.Skipped {
+			repeat, reasons[s.Reason] = reasons[s.Reason], true
+		}
+		if repeat {
+			repeats[s.Verdict]++
+		}
 		switch name := fmt.Sprintf("session %d, %s", s.Number, sessionName(s)); {
+		case repeat && repeats[s.Verdict] > shownRepeats:
 		case s.Verdict == replay.Skipped:
 			p.verdict(s.Verdict, name+": "+s.Reason)
+		case repeat:
+			p.verdict(s.Verdict, name+", for the causes above")
+			p.hanging("First, " + s.Differences[0].String())
 		case s.Verdict == replay.Diverged:
 			p.verdict(s.Verdict, name)
 			for _, line := range Divergence(s) {
@@ -40,6 +56,11 @@ func Replay(out io.Writer, r *replay.Result, style Style, brief bool) error {
 			}
 		case !brief:
 			p.verdict(s.Verdict, name+": "+compared(s))
+		}
+	}
+	for _, verdict := range []replay.Verdict{replay.Diverged, replay.Skipped} {
+		if more := repeats[verdict] - shownRepeats; more > 0 {
+			p.verdict(verdict, prose.Count(more, "more session")+", for the reasons above")
 		}
 	}
 	if len(r.Sessions) == 0 {
@@ -99,7 +120,7 @@ func compared(sessions ...*replay.Session) string {
 	return prose.Count(answers, "answer")
 }
 
-// Divergence describes the first difference in full, and the next few in a line each.
+// Divergence describes the first difference in full, and the first of each other cause in a line.
 func Divergence(s *replay.Session) []string {
 	first := s.Differences[0]
 	lines := []string{fmt.Sprintf("Packet %d, %s to %s: ", first.Packet, first.Message, first.To)}
@@ -112,6 +133,8 @@ func Divergence(s *replay.Session) []string {
 		} else {
 			lines[0] += first.Field + " differs"
 		}
+	case replay.Faulty:
+		lines[0] = "The answers to " + first.To + " have the finding " + first.Field
 	case replay.Missing:
 		lines[0] += "missing"
 	default:
@@ -124,12 +147,8 @@ func Divergence(s *replay.Session) []string {
 	for _, line := range s.Exchange {
 		lines = append(lines, "  "+line)
 	}
-	rest := s.Differences[1:]
-	for _, d := range rest[:min(len(rest), shownDifferences)] {
+	for _, d := range firstOfEachCause(s.Differences, map[string]bool{})[1:] {
 		lines = append(lines, "Also "+d.String())
-	}
-	if more := len(rest) - shownDifferences; more > 0 {
-		lines = append(lines, "And "+prose.Count(more, "more difference")+".")
 	}
 	return lines
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
 
 	"playtap/internal/prose"
 	"playtap/replay"
@@ -14,6 +15,7 @@ type Outcome struct {
 	File   string
 	Result *replay.Result
 	Err    error
+	Took   time.Duration
 }
 
 // Totals count files, and sessions by verdict.
