@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"playtap/dissector/opencity"
+	"playtap/dissector/report"
 	"playtap/internal/prose"
 	"playtap/replay/zen"
 )
@@ -27,6 +29,8 @@ type serveOpenCityFlags struct {
 	mapFile        string
 	noMap          bool
 	capacity, rate count
+	from           string
+	session        count
 	impair         impairFlags
 }
 
@@ -36,9 +40,14 @@ func serveOpenCityCommand() *cobra.Command {
 		Use:   "opencity",
 		Short: "Serve OpenCity's documented protocol on UDP and TCP",
 		Long: `Serve OpenCity's documented protocol on UDP and TCP, and answer each client in
-its own byte order and framing. The released game needs opencity-legacy instead.`,
+its own byte order and framing. The released game needs opencity-legacy instead.
+
+Each --fault breaks one rule of 'playtap check opencity':
+` + faultTable(),
 		Example: `  playtap serve opencity
-  playtap serve opencity --listen 0.0.0.0:48879 --map city.save --capacity 8`,
+  playtap serve opencity --listen 0.0.0.0:48879 --map city.save --capacity 8
+  playtap serve opencity --fault short-map,no-ping
+  playtap serve opencity --from bug.pcap --session 3`,
 	})
 	choiceFlag(command, &flags.mode, "mode", "", "a one-man-show admits only visitors", zen.Cooperation.String(), zen.OneManShow.String())
 	set := command.Flags()
@@ -47,7 +56,16 @@ its own byte order and framing. The released game needs opencity-legacy instead.
 	set.BoolVar(&flags.noMap, "no-map", false, "refuse requests for the map")
 	set.Var(&flags.rate, "rate", "bytes of map per second for each UDP client")
 	set.StringVar(&flags.config.Description, "description", "", "answer NFO with `TEXT`")
+	set.StringSliceVar(&flags.config.Faults, "fault", nil, "break a rule on purpose, for each `NAME,...` above")
 	return command
+}
+
+func faultTable() string {
+	var table strings.Builder
+	for _, fault := range zen.Faults() {
+		fmt.Fprintf(&table, "\n  %-16s  %s", fault.Name, fault.Does)
+	}
+	return table.String()
 }
 
 func serveLegacyCommand() *cobra.Command {
@@ -68,6 +86,8 @@ func (f *serveOpenCityFlags) command(command *cobra.Command) *cobra.Command {
 	command.ValidArgsFunction = cobra.NoFileCompletions
 	command.Flags().StringVar(&f.listen, "listen", fmt.Sprint("127.0.0.1:", opencity.DefaultPort), "listen on `HOST:PORT`; port 0 picks one")
 	command.Flags().Var(&f.capacity, "capacity", "how many clients may join")
+	command.Flags().StringVar(&f.from, "from", "", "answer as the server in the capture `FILE` did, faults included")
+	command.Flags().Var(&f.session, "session", "with --from, the session's number in the report of analyze")
 	f.impair.register(command, "")
 	return command
 }
@@ -77,6 +97,10 @@ func (f *serveOpenCityFlags) run(command *cobra.Command, args []string) (err err
 	switch {
 	case len(args) > 0:
 		return usageError(command, "unexpected argument %q: an address goes after --listen", args[0])
+	case f.session != 0 && f.from == "":
+		return usageError(command, "--session needs --from")
+	case f.from != "" && len(config.Faults) > 0:
+		return usageError(command, "--from and --fault exclude each other")
 	case f.noMap && f.mapFile != "":
 		return usageError(command, "--map and --no-map exclude each other")
 	case len(config.Description) > opencity.MaxData:
@@ -90,6 +114,11 @@ func (f *serveOpenCityFlags) run(command *cobra.Command, args []string) (err err
 	}
 	if config.Listen, err = resolveAddress(f.listen, opencity.DefaultPort); err != nil {
 		return err
+	}
+	if f.from != "" {
+		if config.Recording, err = readRecording(command.Context(), f.from, int(f.session), report.Protocol(command.Name())); err != nil {
+			return err
+		}
 	}
 	if f.mode == zen.OneManShow.String() {
 		config.Mode = zen.OneManShow

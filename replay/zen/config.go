@@ -63,6 +63,11 @@ type Config struct {
 	// SilentTimeout, if set, closes a TCP connection that has sent nothing for this long,
 	// ahead of the 10 s that it has to join. The shipped game hangs until then.
 	SilentTimeout time.Duration
+	// Faults names the rules to break on purpose, from [Faults].
+	Faults []string
+	// Recording, if set, makes the server answer as the recorded one did, in its format and on
+	// its transport. The other settings apply to what the recording does not show.
+	Recording *Recording
 	// Impairment, if set, is applied by Listen.
 	Impairment *machine.Impairment
 	// Log gets the server's events. nil discards them.
@@ -111,6 +116,9 @@ var discard = slog.New(slog.DiscardHandler)
 func (c Config) withDefaults() Config {
 	if !c.Listen.Addr().IsValid() {
 		c.Listen = netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), c.Listen.Port())
+	}
+	if c.Recording != nil {
+		c.Legacy, c.SilentTimeout = c.Recording.legacy, 0
 	}
 	if c.Legacy {
 		c.Capacity = cmp.Or(c.Capacity, 1)

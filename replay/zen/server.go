@@ -25,6 +25,8 @@ const (
 type Server struct {
 	config    Config
 	described bool // config.Description is meant, even if empty
+	conduct   conduct
+	limits    limits // for each new peer
 	network   machine.Network
 	address   netip.AddrPort
 
@@ -43,8 +45,10 @@ type peer struct {
 	written netip.AddrPort // what the client gives as its source
 	reader  reader
 	framing framing
+	limits  limits
+	part    *part // only with a Recording
 
-	heard   bool // it has sent something on TCP
+	reads   int // on TCP
 	joined  bool
 	leaving bool // it is closed as soon as its last frame is whole
 	gone    bool
@@ -72,40 +76,58 @@ func (s *Server) Start(network machine.Network) error {
 	if s.config.Capacity < 0 || s.config.Rate < 0 {
 		return fmt.Errorf("neither the capacity (%d) nor the rate (%d) may be negative", s.config.Capacity, s.config.Rate)
 	}
+	if err := s.chooseConduct(); err != nil {
+		return err
+	}
 	s.network = network
+	tcp, udp, transports := true, true, "UDP and TCP"
+	if recording := s.config.Recording; recording != nil || s.config.Legacy {
+		tcp = s.config.Legacy || recording.tcp
+		udp, transports = !tcp, transportName(tcp)
+	}
+	address, err := s.listen(tcp, udp)
+	if err == nil {
+		s.address = address
+		s.config.Log.Info("listening", "address", address, "on", transports, "capacity", s.config.Capacity)
+	}
+	return err
+}
+
+// listen takes the same port on both transports, if both are wanted.
+func (s *Server) listen(tcp, udp bool) (netip.AddrPort, error) {
+	if !tcp {
+		return s.network.ListenUDP(s.config.Listen)
+	}
 	for attempt := 1; ; attempt++ {
-		address, err := network.ListenTCP(s.config.Listen)
-		if err != nil {
-			return err
+		address, err := s.network.ListenTCP(s.config.Listen)
+		if err != nil || !udp {
+			return address, err
 		}
-		transports := "TCP"
-		if !s.config.Legacy {
-			_, err = network.ListenUDP(address)
-			transports = "UDP and TCP"
+		if _, err = s.network.ListenUDP(address); err == nil {
+			return address, nil
 		}
-		if err == nil {
-			s.address = address
-			s.config.Log.Info("listening", "address", address, "on", transports, "capacity", s.config.Capacity)
-			return nil
-		}
-		network.Close(machine.Path{TCP: true, Local: address})
+		s.network.Close(machine.Path{TCP: true, Local: address})
 		if s.config.Listen.Port() != 0 || attempt == portAttempts {
-			return err
+			return address, err
 		}
 	}
 }
 
 // Opened implements [machine.Machine].
 func (s *Server) Opened(path machine.Path) {
+	p := s.newPeer(path)
+	s.addStranger(p)
+	if !s.conduct.opened(p) && s.config.Legacy {
+		s.greet(p)
+	}
+}
+
+func (s *Server) addStranger(p *peer) {
 	for len(s.strangers) >= maxStrangers {
 		s.drop(s.strangers[0], "too many connections wait to join")
 	}
-	p := s.newPeer(path)
 	s.track(p)
 	s.strangers = append(s.strangers, p)
-	if s.config.Legacy {
-		s.greet(p)
-	}
 }
 
 // Received implements [machine.Machine].
@@ -134,7 +156,7 @@ func (s *Server) unfinished(p *peer) string {
 	switch unread := len(p.reader.rest); {
 	case unread > 0:
 		return fmt.Sprintf(", after %s of a frame", prose.Count(unread, "byte"))
-	case p.TCP && !p.heard && !s.config.Legacy:
+	case p.TCP && p.reads == 0 && !s.config.Legacy:
 		return ", and it sent nothing; the released game waits for a greeting, and needs 'serve opencity-legacy'"
 	}
 	return ""
@@ -161,7 +183,7 @@ func (s *Server) datagram(p *peer, path machine.Path, data []byte) {
 }
 
 func (s *Server) streamBytes(p *peer, data []byte) {
-	p.heard = true
+	p.reads++
 	p.framing.patience = s.network.Now() + framingPatience
 	err := p.reader.stream(data, func(frame *opencity.Frame) bool {
 		if s.learnFraming(p); !p.leaving && !p.gone {
@@ -178,7 +200,7 @@ func (s *Server) streamBytes(p *peer, data []byte) {
 func (s *Server) newPeer(path machine.Path) *peer {
 	return &peer{
 		Peer: Peer{Address: path.Remote, TCP: path.TCP},
-		path: path, server: path.Local, opened: s.network.Now(),
+		path: path, server: path.Local, opened: s.network.Now(), limits: s.limits,
 		framing: framing{settled: !path.TCP || s.config.Legacy},
 	}
 }
@@ -196,9 +218,13 @@ func (s *Server) dismiss(p *peer) {
 	if p.leaving = true; p.framing.settled {
 		s.forget(p)
 	} else if p.joined {
-		s.joined, s.strangers = without(s.joined, p), append(s.strangers, p)
-		p.joined, p.transfer = false, transfer{}
+		s.unseat(p)
 	}
+}
+
+func (s *Server) unseat(p *peer) {
+	s.joined, s.strangers = without(s.joined, p), append(s.strangers, p)
+	p.joined, p.transfer = false, transfer{}
 }
 
 func (s *Server) forget(p *peer) {

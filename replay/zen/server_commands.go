@@ -20,6 +20,12 @@ func (s *Server) handle(p *peer, frame *opencity.Frame) {
 			return
 		}
 	}
+	if !s.conduct.received(p, frame) {
+		s.obey(p, frame)
+	}
+}
+
+func (s *Server) obey(p *peer, frame *opencity.Frame) {
 	command := frame.Command
 	switch isAnswer := command == opencity.ACK || command == opencity.NCK || command == opencity.PON; {
 	case isAnswer && !p.joined:
@@ -139,9 +145,9 @@ func (s *Server) chat(p *peer, frame *opencity.Frame) {
 			s.drop(p, "it broadcast twice within a second")
 			return
 		}
-		p.nextBroadcast = now + opencity.BroadcastInterval
+		p.nextBroadcast = now + p.limits.broadcastInterval
 	}
-	if len(frame.Data) > opencity.MaxChat {
+	if len(frame.Data) > p.limits.maxChat {
 		s.config.Log.Warn("message too long", "client", p.Address, "bytes", len(frame.Data))
 		return
 	}

@@ -46,8 +46,10 @@ func (s *Server) transmit(p *peer, frame opencity.Frame) {
 	}
 	frame.Dialect = p.Dialect
 	s.buffer = frame.Append(s.buffer[:0])
-	f.owed = opencity.PaddedSize - len(s.buffer)
-	s.network.Send(p.path, s.buffer)
+	if wire := s.conduct.sending(p, frame, s.buffer); len(wire) > 0 {
+		f.owed = opencity.PaddedSize - len(wire)
+		s.network.Send(p.path, wire)
+	}
 }
 
 func (s *Server) learnFraming(p *peer) {

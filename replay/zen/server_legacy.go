@@ -18,10 +18,10 @@ func (s *Server) greet(p *peer) {
 // legacyBytes reassembles frames. The shipped server takes each read for one, and
 // so can mistake leftovers in the middle of a frame for a DNT.
 func (s *Server) legacyBytes(p *peer, data []byte) {
-	if !p.heard && startsDocumented(data) {
+	if p.reads == 0 && startsDocumented(data) {
 		s.config.Log.Warn("speaks the documented protocol, and needs 'serve opencity'", "client", p.Address)
 	}
-	p.heard = true
+	p.reads++
 	p.reader.legacy(data, func(command opencity.Command) bool {
 		if s.config.OnFrame != nil {
 			s.config.OnFrame(s, p.Peer, opencity.Frame{Command: command})

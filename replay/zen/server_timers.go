@@ -45,6 +45,9 @@ func (s *Server) tick(p *peer, now time.Duration) {
 			return
 		}
 	}
+	if s.conduct.tick(p); p.gone {
+		return
+	}
 	if p.transfer.running() && now >= p.transfer.next {
 		s.sendPieces(p)
 	}
@@ -66,14 +69,14 @@ func (s *Server) silenceLimit(p *peer) time.Duration {
 		return machine.Never
 	case p.leaving:
 		return p.active + joinTimeout
-	case !p.joined && !p.heard && s.config.SilentTimeout > 0:
+	case !p.joined && p.reads == 0 && s.config.SilentTimeout > 0:
 		return p.opened + s.config.SilentTimeout
 	case !p.joined:
-		return p.opened + joinTimeout
+		return p.opened + p.limits.joinTimeout
 	case p.pinged:
-		return p.pingedAt + dropAfter
+		return p.pingedAt + p.limits.dropAfter
 	}
-	return p.active + pingAfter
+	return p.active + p.limits.pingAfter
 }
 
 // track makes a peer one of the server's, unless it is already.
@@ -89,7 +92,7 @@ func (s *Server) schedule(p *peer) {
 	if s.peers[p.path] != p {
 		return
 	}
-	p.due = s.silenceLimit(p)
+	p.due = min(s.silenceLimit(p), s.conduct.due(p))
 	if p.transfer.running() {
 		p.due = min(p.due, p.transfer.next)
 	}

@@ -51,7 +51,7 @@ func (s *Server) sendPieces(p *peer) {
 		}
 	}
 	for ; burst > 0 && t.running(); burst-- {
-		size := min(len(t.rest), opencity.MaxData)
+		size := min(len(t.rest), p.limits.piece)
 		s.send(p, opencity.DAT, t.rest[:size])
 		t.rest = t.rest[size:]
 	}
