@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
+	"slices"
 	"time"
 
 	"playtap/replay/machine"
@@ -182,6 +183,9 @@ func (b *Bench) whyUntested(rule *Rule) string {
 		if outcome, judged := b.outcomes[needed]; judged && outcome.Verdict == Skip {
 			return fmt.Sprintf("needs %s, which was skipped", needed.Name)
 		}
+	}
+	if i := slices.IndexFunc(b.suite.Rules, b.Failed); i >= 0 {
+		return "blocked by the failure of " + b.suite.Rules[i].Name
 	}
 	return "the server gave no occasion to test it"
 }

@@ -19,7 +19,7 @@ const maxHeard = 256
 type client struct {
 	*visit
 	conn    *check.Conn
-	dialect opencity.Dialect
+	dialect dialect
 	reader  reader
 	flaw    *flaw // nothing is read after it
 
@@ -28,10 +28,13 @@ type client struct {
 	seenAs           netip.AddrPort
 	connected        bool // CNT was sent, and DNT was not
 
-	pending int      // requests without an answer
-	answer  *message // to the latest request
-	heard   []*message
-	mapped  int64 // bytes in DATs
+	pending  int      // requests without an answer
+	answer   *message // to the latest request
+	heard    []*message
+	fetching bool  // MAP was sent
+	mapped   int64 // bytes in DATs
+	// strayReplies may have reached the server after the session's end, and earn an NCK.
+	strayReplies int
 
 	// A trial client may speak the wrong dialect, so its answers prove nothing.
 	trial bool
@@ -44,8 +47,8 @@ type client struct {
 	pin      *message
 }
 
-func (v *visit) dial(dialect opencity.Dialect) (c *client, err error) {
-	c = &client{visit: v, dialect: dialect}
+func (v *visit) dial(dialect dialect) (c *client, err error) {
+	c = &client{visit: v, dialect: dialect, reader: reader{dialect: dialect}}
 	c.conn, err = v.Dial(v.tcp, v.Server.Port(), c.receive)
 	return c, err
 }
@@ -57,8 +60,8 @@ func (c *client) frame(command opencity.Command, data []byte) *message {
 }
 
 func (c *client) encode(frame opencity.Frame) *message {
-	frame.Source, frame.Dialect = c.address(), c.dialect
-	return &message{frame, frame.Append(nil)}
+	frame.Source, frame.Dialect = c.address(), c.dialect.Dialect
+	return &message{frame, c.dialect.onWire(frame.Append(nil))}
 }
 
 func (c *client) write(data []byte) {
@@ -138,7 +141,7 @@ func (c *client) receive(data []byte) {
 	}
 	if c.tcp {
 		c.flaw = c.reader.read(data, c.take)
-	} else if m, flaw := decode(data); flaw != nil {
+	} else if m, flaw := c.dialect.decode(data); flaw != nil {
 		c.flaw = flaw
 	} else {
 		c.take(m)
@@ -160,14 +163,16 @@ func (c *client) take(m *message) {
 		if c.holdsPON {
 			c.pin = m
 		} else {
-			c.write(c.frame(opencity.PON, nil).raw)
+			c.reply(opencity.PON, nil)
 		}
 	case opencity.NFO:
-		c.write(c.frame(opencity.ACK, []byte("playtap check")).raw)
+		c.reply(opencity.ACK, []byte("playtap check"))
 	case opencity.MAP:
-		c.write(c.frame(opencity.NCK, nil).raw)
+		c.reply(opencity.NCK, nil)
 	case opencity.DAT:
-		c.mapped += int64(len(m.Data))
+		if c.mapped += int64(len(m.Data)); !c.fetching {
+			c.unasked(unprompted, m)
+		}
 	case opencity.MSG:
 		if len(c.heard) < maxHeard && bytes.Contains(bytes.ToLower(m.Data), []byte(tagPrefix)) {
 			c.heard = append(c.heard, m)
@@ -177,9 +182,19 @@ func (c *client) take(m *message) {
 	}
 }
 
+func (c *client) reply(command opencity.Command, data []byte) {
+	c.write(c.frame(command, data).raw)
+	if c.provocative || !c.connected {
+		c.strayReplies++
+	}
+}
+
 // answered matches answers to requests in order, since they carry no id.
 func (c *client) answered(m *message) {
-	if c.pending == 0 {
+	if c.pending == 0 && m.Command == opencity.NCK && c.strayReplies > 0 {
+		c.strayReplies--
+		return
+	} else if c.pending == 0 {
 		c.unasked(unprompted, m)
 		return
 	}

@@ -15,10 +15,6 @@ import (
 // a dialect may well say nothing, and all of them must fit into a quick check.
 const glance = 200 * time.Millisecond
 
-// Compact goes first: on TCP a compact server would answer a padded CNT, and then
-// choke on the padding.
-var dialects = []opencity.Dialect{{}, {LittleEndian: true}, {Padded: true}, {LittleEndian: true, Padded: true}}
-
 // errUnanswered ends a check whose verdict is already recorded.
 var errUnanswered = errors.New("no usable answer to CNT")
 
@@ -38,14 +34,14 @@ func discover(t *check.Task, visits []*visit) (*visit, error) {
 	return nil, explainNoEntry(visits)
 }
 
-func (v *visit) candidates() []opencity.Dialect {
+func (v *visit) candidates(dialects []dialect) []dialect {
 	if v.options.Dialect != nil {
-		return []opencity.Dialect{*v.options.Dialect}
+		return []dialect{{Dialect: *v.options.Dialect}}
 	}
 	return dialects
 }
 
-func (v *visit) try(dialect opencity.Dialect) *client {
+func (v *visit) try(dialect dialect) *client {
 	if v.absent != nil {
 		return nil
 	}
@@ -62,7 +58,7 @@ func (c *client) admitted() bool { return c.answer != nil && c.answer.Command ==
 
 // tryInTurn suits a server that has room for one connection.
 func (v *visit) tryInTurn(t *check.Task) *client {
-	for _, dialect := range v.candidates() {
+	for _, dialect := range v.candidates(usualDialects) {
 		c := v.try(dialect)
 		if c == nil || c.acknowledged(t, glance) {
 			return c
@@ -72,10 +68,10 @@ func (v *visit) tryInTurn(t *check.Task) *client {
 	return nil
 }
 
-// tryAtOnce suits a slow server.
+// tryAtOnce suits a slow server, or one with a rare dialect.
 func (v *visit) tryAtOnce(t *check.Task) (admitted *client) {
 	var trials []*client
-	for _, dialect := range v.candidates() {
+	for _, dialect := range v.candidates(allDialects) {
 		if c := v.try(dialect); c != nil {
 			trials = append(trials, c)
 		}
@@ -106,8 +102,9 @@ func (v *visit) abandon(c *client) {
 
 // adopt takes up the dialect in which the server answered.
 func (v *visit) adopt(t *check.Task, c *client) {
-	v.dialect = c.answer.Dialect
-	if v.tcp {
+	if v.dialect = (dialect{Dialect: c.answer.Dialect}); c.dialect.wide {
+		v.dialect = c.dialect
+	} else if v.tcp {
 		// Padding may be written apart from its frame.
 		wait := settling
 		if c.dialect.Padded {
@@ -120,7 +117,7 @@ func (v *visit) adopt(t *check.Task, c *client) {
 		}
 	}
 	if v.options.Dialect != nil {
-		v.dialect = *v.options.Dialect
+		v.dialect.Dialect = *v.options.Dialect
 	}
 	if c.flaw != nil {
 		v.record(c.flaw.rule, c.sent, c.flaw.got)

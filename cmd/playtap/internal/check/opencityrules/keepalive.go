@@ -75,9 +75,10 @@ func (c *client) keepAlive(t *check.Task, then func(*check.Task)) {
 	if !c.staysJoined(t) || t.Left() < round {
 		return
 	}
-	// One early PIN proves nothing: a server may probe all its clients on one timer.
+	// One early PIN proves nothing: a server may probe all its clients on one timer. Two
+	// do, if they are too close together or follow the same silence.
 	second, pinged := c.awaitPIN(t)
-	if pinged && first < earliestPIN && t.Now()-firstAt < earliestPIN {
+	if pinged && first < earliestPIN && (t.Now()-firstAt < earliestPIN || (second-first).Abs() < lull) {
 		c.failAfter(probeEarly, saying(c.sent, "%s, and then nothing", c.sent.Text),
 			saying(c.pin.exhibit(), "PIN after %s, and the one before it after %s", prose.Duration(second), prose.Duration(first)))
 	}
@@ -90,12 +91,11 @@ func (c *client) keepAlive(t *check.Task, then func(*check.Task)) {
 func (c *client) staysJoined(t *check.Task) bool {
 	pingedAt, stalled := t.Now(), t.Stalled()
 	t.Sleep(latePON)
+	c.provocative = true // a refusal is this rule's to report
 	c.answerPIN()
 	sent := saying(c.sent, "PON, %s after the PIN", prose.Duration(t.Now()-pingedAt))
 	inTime := t.Now()-pingedAt+t.Stalled()-stalled < opencity.ReplyDeadline-lull
-	t.Sleep(lull)
-	c.provocative = true
-	if t.Sleep(dropTime - latePON - lull); !c.Due(probeKeep) {
+	if t.Sleep(dropTime - latePON); !c.Due(probeKeep) {
 		return true
 	}
 	switch standing, proof := c.standing(t, c.patience); {

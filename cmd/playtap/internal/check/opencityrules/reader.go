@@ -62,6 +62,7 @@ func badHeader(data []byte) *flaw {
 
 // reader cuts a TCP stream into frames. It keeps the bytes of at most two.
 type reader struct {
+	dialect  dialect
 	splitter opencity.Splitter
 	rest     []byte
 	last     []byte // the latest frame, and its padding so far
@@ -72,7 +73,7 @@ var headerLike = regexp.MustCompile(`^[A-Za-z]{3,4}[\x00 ]{12}`)
 
 func (r *reader) read(data []byte, visit func(*message)) *flaw {
 	for r.rest = append(r.rest, data...); ; {
-		advance, frame, err := r.splitter.Split(r.rest)
+		advance, frame, err := r.split()
 		switch {
 		case err != nil && (r.last == nil || headerLike.Match(r.rest)):
 			return badHeader(r.rest)
@@ -83,7 +84,7 @@ func (r *reader) read(data []byte, visit func(*message)) *flaw {
 		case frame == nil:
 			r.last = append(r.last, r.rest[:advance]...)
 		default:
-			m, flaw := decode(frame)
+			m, flaw := r.dialect.decode(frame)
 			if flaw != nil {
 				return flaw
 			}
@@ -92,6 +93,15 @@ func (r *reader) read(data []byte, visit func(*message)) *flaw {
 		}
 		r.rest = r.rest[advance:]
 	}
+}
+
+func (r *reader) split() (advance int, frame []byte, err error) {
+	if !r.dialect.wide {
+		return r.splitter.Split(r.rest)
+	} else if len(r.rest) < wideSize {
+		return 0, nil, nil
+	}
+	return wideSize, r.rest[:wideSize], nil
 }
 
 func (r *reader) padded() bool {

@@ -10,11 +10,8 @@ import (
 	"playtap/internal/prose"
 )
 
-const (
-	reservedAt = 36
-	// leaveSlack is for the way there and back.
-	leaveSlack = 200 * time.Millisecond
-)
+// leaveSlack is for the way there and back.
+const leaveSlack = 200 * time.Millisecond
 
 func (v *visit) testInfo(t *check.Task, clients []*client) {
 	if c := clients[0]; c.ask(t, opencity.NFO, v.patience) {
@@ -27,7 +24,9 @@ func (v *visit) testInfo(t *check.Task, clients []*client) {
 func (v *visit) testReserved(t *check.Task, clients []*client) {
 	c := clients[0]
 	m := c.frame(opencity.NFO, nil)
-	copy(m.raw[reservedAt:opencity.HeaderSize], bytes.Repeat([]byte{0xa5}, opencity.HeaderSize))
+	usual := m.Append(nil)
+	copy(usual[destinationEnd:opencity.HeaderSize], bytes.Repeat([]byte{0xa5}, opencity.HeaderSize))
+	m.raw = c.dialect.onWire(usual)
 	if c.request(m); c.acknowledged(t, v.patience) {
 		v.Pass(reserved, "NFO was answered with them set")
 	} else {
@@ -61,7 +60,7 @@ func (v *visit) testSplit(t *check.Task, clients []*client) {
 	sent := saying(m.exhibit(), "NFO in 4 segments, and then a whole one")
 	c.expect()
 	from := 0
-	for _, to := range []int{2, opencity.PrefixSize - 2, opencity.HeaderSize + 2, len(m.raw)} {
+	for _, to := range []int{2, opencity.PrefixSize - 2, opencity.HeaderSize + 6, len(m.raw)} {
 		if from > 0 {
 			t.Sleep(settling)
 		}

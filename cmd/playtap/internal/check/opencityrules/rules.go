@@ -29,7 +29,7 @@ var (
 	joined       = rule("stream.joined", "each frame is read though several share a TCP segment", info)
 
 	info       = rule("info.answer", "NFO is answered by ACK", connect)
-	unprompted = rule("reply.none", "MSG, PON and the closing ACK get no reply, and a request gets only one", connect)
+	unprompted = rule("reply.none", "MSG, PON and the closing ACK get no reply, and nothing but PIN, MSG and requests comes unasked", connect)
 
 	mapAnswer   = rule("map.answer", "MAP is answered by an ACK that holds the size, or by NCK", connect)
 	mapComplete = rule("map.complete", "the DATs bring all of the declared bytes", mapAnswer)

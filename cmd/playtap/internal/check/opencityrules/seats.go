@@ -5,6 +5,7 @@ import (
 
 	"playtap/cmd/playtap/internal/check"
 	"playtap/dissector/opencity"
+	"playtap/internal/prose"
 )
 
 const (
@@ -44,11 +45,15 @@ func (v *visit) countSeats(t *check.Task) {
 // turnedAway judges how a full server treated one client more.
 func (v *visit) turnedAway(t *check.Task, c *client) {
 	defer c.close()
-	if v.capacity = len(v.idle); c.answer == nil && v.tcp && !c.deaf() && v.capacity > 0 {
-		// CNT has no deadline, so a server may let it wait for a place.
-		v.dismiss(t, v.idle[0])
-		v.idle = v.idle[1:]
-		c.acknowledged(t, v.quiet)
+	if v.capacity = len(v.idle); c.answer == nil && !c.deaf() {
+		if v.capacity == 0 || !v.idle[0].ask(t, opencity.NFO, v.patience) {
+			c.fail(alive, c.nothing("no answer to this client or any other", v.patience))
+		} else if v.tcp {
+			// CNT has no deadline, so a server may let it wait for a place.
+			v.dismiss(t, v.idle[0])
+			v.idle = v.idle[1:]
+			c.acknowledged(t, v.quiet)
+		}
 	}
 	if c.answer == nil {
 		c.fail(connectFull, c.outcome(v.patience))
@@ -109,10 +114,10 @@ type test struct {
 // there is room for it.
 func (v *visit) start(test test, after ...*check.Task) *check.Task {
 	return v.Go(func(t *check.Task) {
-		if t.Join(after...); !v.Due(test.rule) {
+		if t.Join(after...); !v.Due(test.rule) || !v.Due(connect) {
 			return
 		} else if v.capacity < test.fewest {
-			v.Skip(test.rule, "needs %d clients, and the server admits %d", test.fewest, v.capacity)
+			v.Skip(test.rule, "needs %s, and the server admits %d", prose.Count(test.fewest, "client"), v.capacity)
 			return
 		}
 		wanted := min(test.most, v.capacity)

@@ -42,7 +42,7 @@ type visit struct {
 	seats
 	options         Options
 	tcp             bool
-	dialect         opencity.Dialect
+	dialect         dialect
 	patience, quiet time.Duration
 
 	absent          error // why nothing listens
@@ -167,16 +167,7 @@ func (v *visit) transport() string {
 	return "UDP"
 }
 
-func (v *visit) String() string {
-	order, size := "big-endian", "compact"
-	if v.dialect.LittleEndian {
-		order = "little-endian"
-	}
-	if v.dialect.Padded {
-		size = "padded"
-	}
-	return fmt.Sprintf("%s, %s, %s frames", v.transport(), order, size)
-}
+func (v *visit) String() string { return fmt.Sprintf("%s, %v", v.transport(), v.dialect) }
 
 // record fails a rule, unless another failure explains this one.
 func (v *visit) record(rule *check.Rule, sent, got check.Exhibit) {

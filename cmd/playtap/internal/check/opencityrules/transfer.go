@@ -39,7 +39,7 @@ func sizesOf(m *message) []int64 {
 // fetch returns nil if the server refused or broke the rule for its answer. pause is
 // the silence that ends a transfer which is not whole.
 func (c *client) fetch(t *check.Task, pause, until time.Duration) *transfer {
-	c.mapped = 0
+	c.fetching, c.mapped = true, 0
 	if !c.ask(t, opencity.MAP, c.patience) {
 		if c.answer == nil {
 			c.fail(mapAnswer, c.outcome(c.patience))
@@ -110,8 +110,10 @@ func (v *visit) judgeTransfer(t *check.Task, c *client, got *transfer) {
 			v.record(flaw.rule, c.sent, flaw.got)
 		}
 		c.fail(mapComplete, got.exhibit("only "))
+		v.Pass(mapOverrun, "no more came than was declared")
 	case got.received > got.declared:
 		c.fail(mapOverrun, got.exhibit("at least "))
+		v.Pass(mapComplete, "no fewer came than were declared")
 	default:
 		// The size goes back in the server's own form.
 		asked := c.sent
