@@ -112,6 +112,21 @@ func (v *visit) testLeave(t *check.Task, clients []*client) {
 	}
 }
 
+// testPlacesFreed runs when every client has left.
+func (v *visit) testPlacesFreed(t *check.Task) {
+	if len(v.crowdedOut) == 0 || !v.Due(leaveEnds) || v.Failed(leaveEnds) {
+		return
+	}
+	c := v.knock(t, v.patience)
+	if c == nil {
+		return
+	}
+	defer v.dismiss(t, c)
+	if !c.admitted() {
+		c.failAfter(leaveEnds, saying(c.sent, "DNT from every client, and then this CNT"), c.outcome(v.patience))
+	}
+}
+
 // testAlive sends what the document has no answer for. The server may refuse it,
 // ignore it or drop its sender, but must go on. It runs last, in case it does not.
 func (v *visit) testAlive(t *check.Task, clients []*client) {
@@ -121,7 +136,7 @@ func (v *visit) testAlive(t *check.Task, clients []*client) {
 	sent := saying(c.sent, "the unknown command XYZ, and then CNT from a new client")
 	t.Sleep(settling)
 	v.dismiss(t, c)
-	if next := v.knock(t, true); next != nil && next.answer == nil {
+	if next := v.knock(t, v.quiet); next != nil && next.answer == nil {
 		next.failAfter(alive, sent, next.outcome(v.patience))
 	} else if next != nil {
 		v.Pass(alive, "it still answered CNT after all tests and an unknown command")

@@ -24,12 +24,18 @@ type seats struct {
 	idle            []*client // joined, and not used yet
 	// joining makes clients connect one by one, which a short listen queue needs.
 	joining bool
+	// crowdedOut are the rules whose clients were refused though there should have been room.
+	crowdedOut []*check.Rule
 }
 
 // countSeats joins until the server is full or has shown room enough.
 func (v *visit) countSeats(t *check.Task) {
 	for began := t.Now(); len(v.idle) < maxSeats && (len(v.idle) < chatSeats || t.Now()-began < countingTime); {
-		c := v.knock(t, len(v.idle) == 0)
+		var persistence time.Duration
+		if len(v.idle) == 0 {
+			persistence = v.quiet
+		}
+		c := v.knock(t, persistence)
 		if c == nil {
 			break
 		} else if !c.admitted() {
@@ -62,13 +68,13 @@ func (v *visit) turnedAway(t *check.Task, c *client) {
 	}
 }
 
-// knock sends CNT from a new client. With persist it tries again after a refusal,
+// knock sends CNT from a new client. After a refusal it tries again for that long,
 // since the server may not have noticed yet that another client has gone.
-func (v *visit) knock(t *check.Task, persist bool) *client {
+func (v *visit) knock(t *check.Task, persistence time.Duration) *client {
 	t.Await(t.Left(), func() bool { return !v.joining })
 	v.joining = true
 	defer func() { v.joining = false }()
-	for until := t.Now() + v.quiet; ; t.Sleep(settling) {
+	for until := t.Now() + persistence; ; t.Sleep(settling) {
 		c, err := v.dial(v.dialect)
 		if err != nil {
 			v.record(alive, check.Sayf("a new connection, after the traffic of other rules"), check.Sayf("%v", err))
@@ -76,7 +82,7 @@ func (v *visit) knock(t *check.Task, persist bool) *client {
 		}
 		v.clients = append(v.clients, c)
 		c.requestConnect()
-		if c.acknowledged(t, v.patience) || !persist || t.Now() > until {
+		if c.acknowledged(t, v.patience) || t.Now() >= until {
 			return c
 		}
 		c.connected = c.answer == nil
@@ -86,7 +92,7 @@ func (v *visit) knock(t *check.Task, persist bool) *client {
 
 // join returns nil if the server admits nobody now.
 func (v *visit) join(t *check.Task) *client {
-	c := v.knock(t, true)
+	c := v.knock(t, v.quiet)
 	if c != nil && !c.admitted() {
 		c.close()
 		return nil
@@ -126,8 +132,8 @@ func (v *visit) start(test test, after ...*check.Task) *check.Task {
 		clients := v.seat(t, wanted)
 		if len(clients) >= test.fewest && v.Due(test.rule) {
 			test.run(t, clients)
-		} else if v.Due(test.rule) {
-			v.Skip(test.rule, "the server stopped admitting clients")
+		} else {
+			v.crowdedOut = append(v.crowdedOut, test.rule)
 		}
 		for _, c := range clients {
 			v.dismiss(t, c)

@@ -81,21 +81,21 @@ func (o Options) run(t *check.Task) error {
 		return err
 	}
 	t.Note("Over %v.", first)
+	if first != visits[0] && visits[0].absent == nil {
+		t.Note("The same UDP port admitted no client. --udp says why.")
+	}
 	first.testPromptRules(t)
 	first.testTimers(t)
 	if last := visits[len(visits)-1]; last != first && t.Due(info) {
 		last.testAsSecond(t)
 	}
 	t.Join(first.start(test{alive, 1, 1, first.testAlive}))
-	for _, r := range []*check.Rule{split, joined} {
-		if t.Due(r) && !visits[len(visits)-1].spoken() {
-			t.Skip(r, "applies only to TCP")
-		}
+	if last := visits[len(visits)-1]; t.Due(split) && (!last.tcp || last.absent != nil) {
+		t.Skip(split, "applies only to TCP")
+		t.Skip(joined, "applies only to TCP")
 	}
 	return nil
 }
-
-func (v *visit) spoken() bool { return v.tcp && v.capacity > 0 }
 
 func (v *visit) testPromptRules(t *check.Task) {
 	if !v.Due(info) {
@@ -117,6 +117,7 @@ func (v *visit) testPromptRules(t *check.Task) {
 		v.start(test{floodAllowed, 2, 2, v.testAllowedChat}, broadcast, unicast),
 	)
 	v.vacate(t)
+	v.testPlacesFreed(t)
 }
 
 // testAsSecond checks TCP on a server that has been checked over UDP. Another program
@@ -154,6 +155,11 @@ func (v *visit) end() {
 		v.Pass(frameCommand, "every command was one of a server's")
 		v.Pass(frameLimit, "no frame held more than %d bytes", opencity.MaxData)
 		v.Skip(frameAddress, "the server's answers do not bear the client's address")
+	}
+	for _, r := range v.crowdedOut {
+		if v.Due(r) && !v.Failed(leaveEnds) {
+			v.Skip(r, "the server stopped admitting clients")
+		}
 	}
 	if v.capacity > 0 && v.Due(connectFull) {
 		v.Skip(connectFull, "the server did not fill up")
