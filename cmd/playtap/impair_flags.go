@@ -65,8 +65,14 @@ func (s *lossShare) Set(text string) error {
 
 type timeSpan time.Duration
 
-func (s *timeSpan) Type() string   { return "duration" }
-func (s *timeSpan) String() string { return time.Duration(*s).String() }
+func (s *timeSpan) Type() string { return "duration" }
+
+func (s *timeSpan) String() string {
+	if *s == 0 {
+		return "" // so that the help shows no default
+	}
+	return time.Duration(*s).String()
+}
 
 func (s *timeSpan) Set(text string) error {
 	span, err := time.ParseDuration(text)

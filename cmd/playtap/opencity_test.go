@@ -81,3 +81,30 @@ func TestOpenCityUnansweredGoodbye(t *testing.T) {
 		client.ends(0, "warning: left without the server's ACK.*did not answer DNT")
 	})
 }
+
+func TestOpenCityBugsOnPurpose(t *testing.T) {
+	t.Parallel()
+	city, faulty := filepath.Join(t.TempDir(), "city"), recordings+"/opencity/faults-udp.pcap"
+	server, address := startServer(t, "opencity", "--fault", "bad-header", "--delay", "1ms")
+	startPlaytap(t, "join", "opencity", address, "--timeout", "2s").ends(2, "answered CNT with a malformed frame .ACK with command_length 16")
+	startPlaytap(t, "join", "opencity", address, "--tcp").ends(2, "it sent ACK with command_length 16")
+	server.interrupt().ends(0, "stopped")
+
+	_, address = startServer(t, "opencity", "--from", recordings+"/opencity/clean-tcp.pcap", "--session", "1")
+	startPlaytap(t, "join", "opencity", address, "--tcp", "-o", city, "--freeze", "50ms@0s").ends(0, "city  28,203 bytes")
+
+	startPlaytap(t, "serve", "opencity", "--listen=:0", "--from", faulty).ends(2, "it has 16 sessions; give --session")
+	startPlaytap(t, "serve", "opencity-legacy", "--listen=:0", "--from", faulty, "--session=1").ends(2, "session 1 is opencity, not opencity-legacy")
+	startPlaytap(t, "serve", "opencity", "--listen=:0", "--fault", "nope").ends(2, `unknown fault "nope": choose from .*short-map`)
+	startPlaytap(t, "serve", "opencity", "--listen=:0", "--freeze", "2s").ends(2, "give LENGTH@TIME")
+	startPlaytap(t, "serve", "opencity", "--listen=:0", "--loss", "101%").ends(2, "give a share")
+}
+
+func TestOpenCityNamesTheOtherFormat(t *testing.T) {
+	t.Parallel()
+	_, legacy := startServer(t, "opencity-legacy")
+	startPlaytap(t, "join", "opencity", legacy, "--tcp").ends(2, "needs opencity-legacy")
+	server, documented := startServer(t, "opencity")
+	startPlaytap(t, "join", "opencity-legacy", documented).ends(2, "greeting.*needs the protocol opencity,")
+	server.await("needs 'serve opencity-legacy'")
+}

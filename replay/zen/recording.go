@@ -25,12 +25,15 @@ const (
 // [Config.Recording] does the same for each of its clients.
 type Recording struct {
 	tcp, legacy bool
+	// mute says that the server did not answer CNT, nor anything else.
+	mute bool
 	// foreignOrder says that the server did not use its client's byte order.
 	foreignOrder bool
 	// opening counts from the connection's start, and unprompted from the first CNT.
 	opening, unprompted take
 	takes               map[prompt][]*take
 	idle                []time.Duration // the silence before each PIN
+	ponWait             time.Duration   // if the server hung up on a PIN sooner than it may, and otherwise 0
 	// What the analyzer found the server not to do.
 	neverPings, neverDrops, neverRelays bool
 }
@@ -111,7 +114,9 @@ func NewRecording(session *report.Session, analyze func(dissector.Options) error
 			}
 		}
 	}
-	if slices.ContainsFunc(session.Transfers, func(t report.Transfer) bool { return t.Status == report.Holed }) {
+	// Malformed bytes also leave a hole in a map, but those are the server's own.
+	holed := slices.ContainsFunc(session.Transfers, func(t report.Transfer) bool { return t.Status == report.Holed })
+	if holed && !l.found(report.ProtocolMalformed) {
 		return nil, errors.New("the capture lacks part of its map")
 	}
 	l.member, l.neverPings = l.found(report.CaptureMidstream), l.found(report.KeepaliveNotSent)
@@ -126,6 +131,7 @@ func NewRecording(session *report.Session, analyze func(dissector.Options) error
 		return nil, errors.New("no server was listening in it")
 	}
 	l.forgetCutOff()
+	l.mute = !l.heard && len(l.idle) == 0 && len(l.takes[prompt{command: opencity.CNT}]) > 0
 	return l.Recording, nil
 }
 
@@ -138,6 +144,8 @@ type learner struct {
 	heard     bool // the server did something
 
 	started, greeted, member, hungUp bool
+	pinged                           bool
+	pingedAt                         time.Duration
 	littleEndian                     bool          // the client's order
 	active                           time.Duration // the latest message either way
 	byPacket                         map[int64][]*take
@@ -163,9 +171,13 @@ func (l *learner) connection(c dissector.Connection) {
 		return
 	}
 	l.begin(c.At.Clock)
-	// A drop is left to the rule, so that only a client that earns it gets it.
-	if c.Closed && c.ByServer && !l.hungUp && !l.dropped(c.At.Packet) {
+	switch {
+	case !c.Closed || !c.ByServer || l.hungUp:
+	case !l.dropped(c.At.Packet):
 		l.add(l.cause(c.At.Clock), c.At.Clock, cueClose, nil)
+	// A drop is left to the rule, so that only a client that earns it gets it.
+	case l.pinged && c.At.Clock-l.pingedAt < opencity.ReplyDeadline && !l.found(report.ChatFlood):
+		l.ponWait = c.At.Clock - l.pingedAt
 	}
 	l.hungUp = l.hungUp || c.Closed
 }
@@ -207,6 +219,8 @@ func (l *learner) clientFrame(m *dissector.Message, frame *opencity.Frame) {
 		l.greeted, l.unprompted.at = true, t.at
 	case t.command == opencity.MAP && l.transfer == nil:
 		l.transfer = t
+	case t.command == opencity.PON:
+		l.pinged = false
 	case t.command == opencity.MSG:
 		l.line, l.lineText = t, bytes.Clone(frame.Data)
 	}
@@ -217,7 +231,7 @@ func (l *learner) serverFrame(m *dissector.Message, frame *opencity.Frame) {
 	l.foreignOrder = l.foreignOrder || l.latest != nil && frame.Dialect.LittleEndian != l.littleEndian
 	switch command := frame.Command; {
 	case command == opencity.PIN:
-		l.idle = append(l.idle, at-l.active)
+		l.idle, l.pinged, l.pingedAt = append(l.idle, at-l.active), true, at
 	case command == opencity.ACK || command == opencity.NCK:
 		if t := l.answer(m); t != &l.unprompted || l.greeted { // or else its request was not captured
 			t.refused = t.refused || command == opencity.NCK
@@ -281,7 +295,8 @@ func (l *learner) forgetCutOff() {
 		opencity.NFO: report.RequestUnanswered, opencity.MAP: report.RequestUnanswered,
 	}
 	for _, t := range slices.Backward(l.waiting) {
-		if all := l.takes[t.prompt]; len(t.cues) == 0 && !t.stranger && !l.found(silences[t.command]) && all[len(all)-1] == t {
+		overdue := l.found(silences[t.command]) || l.active-t.at > opencity.ReplyDeadline
+		if all := l.takes[t.prompt]; len(t.cues) == 0 && !t.stranger && !overdue && all[len(all)-1] == t {
 			l.takes[t.prompt] = all[:len(all)-1]
 		}
 	}

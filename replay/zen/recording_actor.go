@@ -2,6 +2,7 @@ package zen
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"time"
 
@@ -49,6 +50,7 @@ func newActor(s *Server) *actor {
 	if a.tcp {
 		s.limits.joinTimeout = forever // a close would be one that the recording lacks
 	}
+	s.limits.dropAfter = cmp.Or(a.ponWait, dropAfter)
 	if a.neverDrops {
 		s.limits.dropAfter, s.limits.broadcastInterval = forever, 0
 	}
@@ -84,7 +86,7 @@ func (a *actor) received(p *peer, frame *opencity.Frame) bool {
 	takes := a.takes[kind]
 	if len(takes) == 0 {
 		part.member = kind.command == opencity.CNT || part.member && kind.command != opencity.DNT
-		return false
+		return a.mute
 	}
 	t := takes[min(part.seen[kind], len(takes)-1)]
 	part.seen[kind]++

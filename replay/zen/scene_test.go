@@ -49,7 +49,7 @@ func newScene(t *testing.T, config zen.Config) *scene {
 		config.Listen = home
 	}
 	s := &scene{t: t, server: zen.NewServer(config)}
-	must(t, s.Add(s.server))
+	must(t, s.Add(config.Impairment.Wrap(s.server)))
 	return s
 }
 

@@ -152,7 +152,11 @@ func (s *Server) chat(p *peer, frame *opencity.Frame) {
 		return
 	}
 	message := messageOf(frame)
-	s.config.Log.Info("message", "client", p.Address, "to", frame.Destination, "text", message.Text)
+	if frame.Broadcast() {
+		s.config.Log.Info("sent a broadcast", "client", p.Address, "text", message.Text)
+	} else {
+		s.config.Log.Info("sent a message", "client", p.Address, "to", message.To, "text", message.Text)
+	}
 	s.route(frame)
 	if s.config.OnMessage != nil {
 		s.config.OnMessage(s, p.Peer, message)

@@ -104,7 +104,17 @@ func lineOf(record slog.Record) string {
 	what, why := record.Message, ""
 	var details []string
 	for attr := range record.Attrs {
-		switch value := attr.Value.Resolve(); attr.Key {
+		value, label := attr.Value.Resolve(), strings.ReplaceAll(attr.Key, "_", " ")
+		switch value.Kind() {
+		case slog.KindBool:
+			if value.Bool() {
+				details = append(details, label)
+			}
+			continue
+		case slog.KindDuration:
+			value = slog.StringValue(prose.Duration(value.Duration()))
+		}
+		switch attr.Key {
 		case "client", "server":
 			what = fmt.Sprint(value, " ", what)
 		case "address":
@@ -114,7 +124,7 @@ func lineOf(record slog.Record) string {
 		case "text", "name", "description":
 			details = append(details, fmt.Sprintf("%s %q", attr.Key, value))
 		default:
-			details = append(details, fmt.Sprint(strings.ReplaceAll(attr.Key, "_", " "), " ", value))
+			details = append(details, fmt.Sprint(label, " ", value))
 		}
 	}
 	if len(details) > 0 {

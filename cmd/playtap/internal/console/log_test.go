@@ -16,7 +16,7 @@ func TestAnUnreadLogHoldsNobodyUpAndCountsWhatItLeavesOut(t *testing.T) {
 	handler := NewLog(writer)
 	const events = 3 * maxWaiting
 	for range events {
-		slog.New(handler).Warn("dropped", "client", "10.0.0.2:7", "text", "a\nb", "halt_frame", 3, "reason", "\x1b[2J")
+		slog.New(handler).Warn("dropped", "client", "10.0.0.2:7", "text", "a\nb", "halt_frame", 3, "error", false, "reason", "\x1b[2J")
 	}
 	if handler.Flush() {
 		t.Error("Flush claims that the lines were written")
