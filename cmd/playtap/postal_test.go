@@ -42,3 +42,10 @@ func TestPostalConsoleRunsTheMatch(t *testing.T) {
 	host.interrupt().ends(0, "lobby closes")
 	startPlaytap(t, "join", "postal", address).ends(2, "cannot connect .* refused")
 }
+
+func TestPostalHostPassesItsCheck(t *testing.T) {
+	t.Parallel()
+	_, address := servePostal(t, "--players=6", "--frames=60", "--levels=2")
+	startPlaytap(t, "check", "postal", address, "--quick").ends(0, " 0 failed")
+	startPlaytap(t, "check", "postal", address, "--players=16").ends(2, "--players must be between 1 and 15")
+}
