@@ -167,7 +167,7 @@ func (s *session) notice(g *guest, m *message) {
 		}
 	case postal.Dropped:
 		if delete(s.present, m.ID); s.started && !s.dropping {
-			s.interruption = "the host dropped a player meanwhile"
+			s.interruption, s.crossed = "the host dropped a player meanwhile", true
 			if m.ID != g.id {
 				g.send(s.harmlessAck())
 			} else if !g.leaving {

@@ -72,6 +72,7 @@ func (s *session) play() {
 	// The guests hold the game at its first frames, so that a short level does not end meanwhile.
 	s.checkBrowseStops()
 	s.checkLateJoin()
+	s.catchUp()
 	s.checkEarlyDrops()
 	s.checkLevels()
 	s.checkRecovery()
@@ -88,6 +89,19 @@ func (s *session) play() {
 			s.skip("it ends the match, as BAD_REALM did; check again with one level change at most", dropRecovery)
 		}
 		s.skip(tooFew, dropRules...)
+	}
+}
+
+// catchUp tries the rules that hold in any phase, if the lobby was too short for them.
+func (s *session) catchUp() {
+	if !s.judged(chat) {
+		s.checkChat()
+	}
+	if !s.judged(chatMask) && !s.Failed(lateJoin) {
+		s.checkChatMask()
+	}
+	if !s.judged(change) {
+		s.checkChange()
 	}
 }
 
@@ -284,9 +298,9 @@ func (s *session) checkAbort() {
 	}
 }
 
-// rematch tries the rules that end a match, on a host that starts another by itself.
+// rematch tries the rules that end a match, or the guests' part in it, on a host that starts another by itself.
 func (s *session) rematch() {
-	for _, rule := range []*check.Rule{badRealm, dropRecovery} {
+	for _, rule := range []*check.Rule{drop, badRealm, dropRecovery} {
 		if s.judged(rule) || !s.Due(rule) {
 			continue
 		}
@@ -295,7 +309,9 @@ func (s *session) rematch() {
 		}
 		if rule == badRealm {
 			s.checkBadRealm()
-		} else if s.checkLoading(readyWait, startRealm) {
+		} else if playing := s.checkLoading(readyWait, startRealm); playing && rule == drop {
+			s.checkDrop(drop, postal.DropReq)
+		} else if playing {
 			s.checkRecovery()
 		}
 		s.leave()

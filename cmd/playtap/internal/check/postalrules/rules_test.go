@@ -79,7 +79,7 @@ func TestBadRealmAtTheFirstLevel(t *testing.T) {
 
 // Whenever the operator acts, and however far away the host is, a correct host passes.
 func TestOperatorsTimingFailsNothing(t *testing.T) {
-	for seed := range uint64(200) {
+	for seed := range uint64(400) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			rng := rand.New(rand.NewPCG(seed, 17))
 			upTo := func(limit time.Duration) time.Duration {

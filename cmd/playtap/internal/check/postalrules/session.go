@@ -69,7 +69,7 @@ type game struct {
 	announced map[uint8]bool // the ids that a JOINED has ever named
 	startedAt time.Duration
 	started   bool
-	crossed   bool // a READY_REALM meant for the lobby may have arrived after START_GAME
+	crossed   bool // an early START_REALM may end a drop, or answer a READY_REALM meant for the lobby
 	dropping  bool // a drop of the check's making has not ended
 	provoked  bool // the check has given the host cause to abort
 	lag       int64
@@ -94,11 +94,11 @@ func (s *session) run() error {
 	defer s.abandon()
 	s.browser.local = first.Path.Local.Addr()
 	s.checkLogins(first)
-	s.checkLobby()
-	s.checkMatch()
-	if s.Passed(login) {
+	if s.Passed(login) { // a later failure overrules this
 		s.Pass(framing, "every message had a server's type and its size")
 	}
+	s.checkLobby()
+	s.checkMatch()
 	s.rematch()
 	if s.halted != "" {
 		s.skip(s.halted, rules...)
