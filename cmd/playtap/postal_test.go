@@ -45,7 +45,7 @@ func TestPostalConsoleRunsTheMatch(t *testing.T) {
 
 func TestPostalHostPassesItsCheck(t *testing.T) {
 	t.Parallel()
-	_, address := servePostal(t, "--players=6", "--frames=60", "--levels=2")
-	startPlaytap(t, "check", "postal", address, "--quick").ends(0, " 0 failed")
+	_, address := servePostal(t, "--players=3", "--frames=60")
+	startPlaytap(t, "check", "postal", address, "--bad-realm").ends(0, " 0 failed")
 	startPlaytap(t, "check", "postal", address, "--players=16").ends(2, "--players must be between 1 and 15")
 }

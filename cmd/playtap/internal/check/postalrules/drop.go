@@ -113,6 +113,7 @@ func (s *session) checkMark(leaver *guest, highest postal.Seq, exact bool) {
 		s.fail(dropResume, g.received())
 	}
 	s.pass(dropResume, "the game went on")
+	s.begin(dropResume) // so that this START_REALM is not taken for a level's
 	s.dropping = false
 }
 

@@ -44,10 +44,10 @@ func wantFailures(t *testing.T, result *check.Result, want ...string) {
 
 func TestBuiltInHostKeepsEveryRule(t *testing.T) {
 	for skipped, c := range map[string]trial{
-		"drop-recovery abort":                {operator: twoChanges},
-		"bad-realm abort":                    {operator: oneChange, host: lockstep.HostConfig{RecoverInputs: true}},
-		"bad-realm drop-recovery":            {operator: aborting, host: lockstep.HostConfig{Player: lockstep.PlayerConfig{Width: postal.Narrow}}},
-		"setup-interval drop-recovery abort": {operator: operator{players: 6, changes: 2}, quick: true, host: lockstep.HostConfig{Player: lockstep.PlayerConfig{FrameTime: time.Millisecond}}},
+		"drop.recovery match.abort":                {operator: twoChanges},
+		"start.bad-realm match.abort":              {operator: oneChange, host: lockstep.HostConfig{RecoverInputs: true}},
+		"start.bad-realm drop.recovery":            {operator: aborting, host: lockstep.HostConfig{Player: lockstep.PlayerConfig{Width: postal.Narrow}}},
+		"setup.interval drop.recovery match.abort": {operator: operator{players: 6, changes: 2}, quick: true, host: lockstep.HostConfig{Player: lockstep.PlayerConfig{FrameTime: time.Millisecond}}},
 	} {
 		result := c.run(t)
 		if wantFailures(t, result); strings.Join(named(result, check.Skip), " ") != skipped {

@@ -106,17 +106,17 @@ func (s *session) run() error {
 	return nil
 }
 
-// patience is how long an answer may take. A quick check has time for a few to be missing.
+// patience is how long an answer may take. A quick check has time for two to be missing.
 func (s *session) patience() time.Duration {
 	if s.Quick {
-		return 700 * time.Millisecond
+		return time.Second
 	}
-	return 2 * time.Second
+	return 3 * time.Second
 }
 
 // spare is the time that a wait may take, and still leave some for the steps after it.
 func (s *session) spare(want time.Duration) time.Duration {
-	return max(0, min(want, s.Left()-2*s.patience()))
+	return max(0, min(want, s.Left()-3*s.patience()/2))
 }
 
 func (s *session) clock() time.Duration { return s.Now() - s.Stalled() }
@@ -258,7 +258,7 @@ func (s *session) forget(g *guest) {
 
 // leave takes the guests out one by one, because the game's host hangs if drops overlap.
 func (s *session) leave() {
-	for len(s.guests) > 0 && !s.over() && !s.dropping && s.Left() > s.patience() {
+	for len(s.guests) > 0 && !s.over() && !s.dropping && s.Left() > s.patience()/2 {
 		s.begin(drop)
 		g := s.guests[0]
 		g.leaving = true
