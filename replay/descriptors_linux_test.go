@@ -27,6 +27,12 @@ func TestSessionsInTurnGiveTheirSocketsBack(t *testing.T) {
 	wantVerdicts(t, packets.replay(t, Options{Sockets: true, Speed: MaxSpeed}), nil)
 }
 
+// Among so many, the system gives some TCP and UDP clients the same port.
+func TestChatReachesTheRightOneOfACrowd(t *testing.T) {
+	limitDescriptors(t, 1024)
+	wantVerdicts(t, crowd(t, 600).replay(t, Options{Sockets: true, Speed: MaxSpeed}), nil)
+}
+
 func TestLackOfSocketsIsNotTheServersFault(t *testing.T) {
 	file := crowd(t, 100).file()
 	open, _ := os.ReadDir("/proc/self/fd")

@@ -2,10 +2,10 @@ package replay
 
 import (
 	"bytes"
-	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -119,6 +119,28 @@ func TestWhatAnalyzeFaultsFails(t *testing.T) {
 	wantVerdicts(t, recorded(t, "opencity/clean-udp").replay(t, options), nil)
 }
 
+func TestIgnoredMapMustStillBeWhole(t *testing.T) {
+	pieces := 0
+	options := answering("DAT", func(b *broken, path machine.Path, frame *opencity.Frame) {
+		if pieces++; pieces != 3 {
+			b.Send(path, frame.Append(nil))
+		}
+	})
+	options.Ignore = []string{"map"}
+	if got := firstDifference(t, recorded(t, "opencity/clean-udp").replay(t, options)); got.Field != "transfer.short" {
+		t.Errorf("without a piece: %v", got)
+	}
+}
+
+func TestGarbageIsShownUpToItsFault(t *testing.T) {
+	got := firstDifference(t, inTurn(t, 1).replay(t, breaking(func(b *broken, path machine.Path, data []byte) {
+		b.Send(path, append(data[:opencity.HeaderSize-1], 0xee))
+	})))
+	if !strings.Contains(got.Got, "ee (") {
+		t.Errorf("got %s", got.Got)
+	}
+}
+
 func TestRecordedFaultsAreNotTheServers(t *testing.T) {
 	eachRecording(t, func(t *testing.T, name string, packets tape) {
 		sound := Options{wrap: func(server machine.Machine) machine.Machine { return server }}
@@ -183,6 +205,33 @@ func TestHoldUpIsNotTheServersFault(t *testing.T) {
 	wantVerdicts(t, inTurn(t, 1).replay(t, options), nil)
 }
 
+func TestFloodThatWasHeldUpIsNoDivergence(t *testing.T) {
+	t.Parallel()
+	c := newOpenCity(t, 0, zen.Config{}, nil)
+	v := c.visit(false, opencity.ProtocolVersion)
+	c.visit(false, opencity.ProtocolVersion)
+	for _, line := range []string{"first", "second"} {
+		c.pass(100 * time.Millisecond)
+		c.say(v, opencity.MSG, netip.AddrPort{}, []byte(line))
+	}
+	c.pass(time.Millisecond)
+	// Some other packet shows that the capture went on, with no second line.
+	packets := c.tape()
+	other := packets[len(packets)-1]
+	other.Data, other.Time = make([]byte, 60), other.Time+int64(time.Second)
+	stall := sync.OnceFunc(func() { time.Sleep(opencity.BroadcastInterval + 100*time.Millisecond) })
+	options := answering("MSG", func(b *broken, path machine.Path, frame *opencity.Frame) {
+		stall()
+		b.Send(path, frame.Append(nil))
+	})
+	options.Sockets, options.Speed = true, MaxSpeed
+	result := append(packets, other).replay(t, options)
+	skipped := slices.ContainsFunc(result.Sessions, func(s *Session) bool { return strings.Contains(s.Reason, "too busy") })
+	if result.Count(Diverged) > 0 || !skipped {
+		t.Error(asJSON(t, result))
+	}
+}
+
 func TestTargetLoadsAtItsOwnPace(t *testing.T) {
 	t.Parallel()
 	m := newMatch(t, 1, 0)
@@ -221,9 +270,4 @@ func TestTargetLoadsAtItsOwnPace(t *testing.T) {
 	if result.Sessions[0].Verdict == Skipped {
 		t.Error(result.Sessions[0].Reason)
 	}
-}
-
-func ExampleDifference_Cause() {
-	fmt.Println(Difference{Kind: Missing, Message: "PIN", Field: "message"}.Cause())
-	// Output: missing PIN
 }

@@ -29,7 +29,7 @@ func (c *client) paceBroadcast(e *script.Event, sending *script.Step) {
 		send := sending.Act
 		sending.Act = func() error {
 			if sending.TakenAt-last.sending.TakenAt >= opencity.BroadcastInterval {
-				c.MissedCue("the recorded flood")
+				c.MissedCue("send the recorded flood")
 			}
 			return send()
 		}

@@ -40,6 +40,7 @@ func (Game) Traits() script.Traits {
 			{Code: report.ProtocolUnknownCommand, Overlaps: true},
 			{Code: report.TransferShort, Lapse: true, Overlaps: true},
 			{Code: report.TransferOverrun, Lapse: true, Overlaps: true},
+			{Code: report.DropNotEnforced, Lapse: true, Overlaps: true},
 			{Code: report.KeepaliveNotSent, Lapse: true, Overlaps: true},
 		},
 		Label: func(recorded *report.Session, outcome *script.Outcome) { outcome.Client = recorded.Client },

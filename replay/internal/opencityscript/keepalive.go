@@ -48,7 +48,7 @@ func (c *client) answerPing(delay time.Duration, send func()) {
 	came := net.Now()
 	net.Later(delay, func() {
 		if held := net.HeldUp(came); held > 0 && delay <= opencity.ReplyDeadline && delay+held > opencity.ReplyDeadline {
-			c.MissedCue("a PON")
+			c.MissedCue("send a PON")
 		}
 		send()
 	})

@@ -21,6 +21,8 @@ const (
 	maxMadeUp = 32 << 20
 	// streaming is the longest pause in which a map counts as still on its way.
 	streaming = 100 * time.Millisecond
+	// leastBuffered is how much of a map any system's UDP buffer holds while nobody reads.
+	leastBuffered = 64 << 10
 	// A map that keeps growing is awaited for mapAllowance, and a second more for
 	// each slowestMap of its recorded bytes, which is less than a modem carries.
 	mapAllowance = 20 * time.Second
@@ -34,6 +36,7 @@ var mapLayout = field.Layout{Prefix: "opencity", Name: "DAT"}
 type download struct {
 	declared int64
 	received []byte
+	began    time.Duration
 	progress time.Duration // when it last grew
 	active   bool
 	surplus  bool // DATs outside a transfer have been reported
@@ -123,6 +126,9 @@ func (w *writer) scriptPiece(c *client, e *script.Event) {
 		Due:     func() time.Duration { return c.progress },
 		Longest: mapAllowance + time.Duration(len(want.Data)/slowestMap)*time.Second,
 		OnMissing: func(d *script.Difference) {
+			if !c.tcp && c.declared > leastBuffered && len(c.received) > 0 && w.Net.HeldUp(c.began) > 0 {
+				c.MissedCue("read a map's datagrams")
+			}
 			d.Field = "opencity.map"
 			d.Want = prose.Count(len(want.Data), "byte")
 			d.Got = prose.Count(len(c.received), "byte") + ", and then " + d.Got
@@ -138,7 +144,7 @@ func (c *client) compareSize(want, got *opencity.Frame) []script.Difference {
 	} else if len(sizes) == 0 {
 		return c.sizeDiffers(wanted[0], "no size")
 	}
-	c.download = download{declared: sizes[0], active: true}
+	c.download = download{declared: sizes[0], active: true, began: c.activity}
 	if common := slices.IndexFunc(sizes, func(size int64) bool { return slices.Contains(wanted, size) }); common >= 0 {
 		c.declared = sizes[common]
 		return nil

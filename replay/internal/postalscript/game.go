@@ -31,6 +31,7 @@ func (Game) Traits() script.Traits {
 			{Code: report.ProtocolVariant},
 			{Code: report.InputConflict},
 			{Code: report.InputCheat},
+			{Code: report.LockstepAhead, Lapse: true},
 			{Code: report.ProtocolUnknownCommand, Overlaps: true},
 		},
 		Label: func(recorded *report.Session, outcome *script.Outcome) { outcome.HostName = recorded.HostName },

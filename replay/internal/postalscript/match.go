@@ -50,7 +50,7 @@ func newMatch(b *script.Builder, settings Settings) *match {
 		conns:     map[*script.Event]*guest{},
 		addresses: map[identity]map[netip.AddrPort]int{},
 	}
-	m.peers = &peers{match: m, listening: map[netip.AddrPort]bool{}}
+	m.peers = &peers{match: m, listening: map[netip.AddrPort]bool{}, unread: map[int][]byte{}}
 	for id := range m.ids {
 		m.ids[id] = id
 	}

@@ -2,7 +2,6 @@ package postalscript
 
 import (
 	"cmp"
-	"time"
 
 	"playtap/dissector/postal"
 	"playtap/replay/internal/script"
@@ -152,8 +151,8 @@ func (p *pacer) syncBeforeDrop(leaver *guest, e *script.Event) {
 	}
 	p.syncs = append(p.syncs, frames)
 	p.bringTo(frames, e)
-	supplied := p.Do(e, nil, func() { p.peers.supply(leaver.id, max(frames-1, 0), min(t.lastFed, frames+postal.MaxEntries)+1, false) })
-	p.Add(e, nil, &script.Step{After: supplied, Gap: time.Millisecond})
+	p.Do(e, nil, func() { p.peers.supply(leaver.id, max(frames-1, 0), min(t.lastFed, frames+postal.MaxEntries)+1, false) })
+	p.Until(e, func() bool { return len(p.peers.unread) == 0 }) // or the drop could overtake those inputs
 	p.leavers++
 }
 

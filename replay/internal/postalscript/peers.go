@@ -1,13 +1,16 @@
 package postalscript
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"net/netip"
 
 	"playtap/dissector/postal"
 	"playtap/replay/internal/script"
+	"playtap/replay/lockstep"
 	"playtap/replay/machine"
 )
 
@@ -23,8 +26,9 @@ type peers struct {
 	targetWidth postal.Width
 	listening   map[netip.AddrPort]bool
 	sockets     [postal.MaxPlayers]*guest
-	hostNext    int64 // the first frame for which the host has sent no input
-	hostLag     int64 // as its START_GAME says
+	hostNext    int64          // the first frame for which the host has sent no input
+	hostLag     int64          // as its START_GAME says
+	unread      map[int][]byte // each player's last supplied datagram, until the built-in host has it
 	desynced    bool
 }
 
@@ -109,7 +113,22 @@ func (p *peers) inject(from int, datagram *postal.Peer, first int64, impaired bo
 		host = p.own.Path.Local.Addr()
 	}
 	path := machine.Path{Local: g.socket, Remote: p.peerAddress(host, p.ids[p.hostID])}
-	p.Net.SendDatagram(path, datagram.Append(nil), impaired)
+	data := datagram.Append(nil)
+	if p.host != nil && !impaired {
+		p.unread[from] = data
+	}
+	p.Net.SendDatagram(path, data, impaired)
+}
+
+// watchedHost is the built-in host, which tells the script what it has read.
+type watchedHost struct {
+	*lockstep.Host
+	peers *peers
+}
+
+func (h watchedHost) Received(path machine.Path, data []byte) {
+	maps.DeleteFunc(h.peers.unread, func(_ int, sent []byte) bool { return bytes.Equal(sent, data) })
+	h.Host.Received(path, data)
 }
 
 // keepToLag cuts a datagram to the inputs that a player could send by now, who runs
@@ -127,8 +146,8 @@ func (p *peers) keepToLag(t *track, datagram *postal.Peer, first int64) bool {
 		}
 		datagram.Entries = datagram.Entries[:reach-first]
 	}
-	// A target with a shorter lag has shorter rounds. It has run the frames that go.
-	if surplus := len(datagram.Entries) - 2*int(lag+1); surplus > 0 && lag < p.lag {
+	// The lag also bounds a round's length. The host's player has run the frames that go.
+	if surplus := len(datagram.Entries) - 2*int(lag+1); surplus > 0 {
 		datagram.Entries = datagram.Entries[surplus:]
 		datagram.First += postal.Seq(surplus)
 	}

@@ -75,7 +75,7 @@ func (w *writer) newServer(listen netip.AddrPort) script.Server {
 	})
 	w.host.Player().Limit(w.pacer.nextLimit())
 	clear(w.peers.listening)
-	return w.host
+	return watchedHost{w.host, w.peers}
 }
 
 func (w *writer) scriptGuest(g *guest, e *script.Event) {

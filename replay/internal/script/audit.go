@@ -18,11 +18,15 @@ import (
 // times, and so its silences, still say something about the server.
 const steadyEnough = time.Second
 
+// recentPackets is how many packets' senders are remembered: several batches, since
+// a finding can come some packets after the one that it points at.
+const recentPackets = 1 << 13
+
 // Fault says when a finding of the analyzer is the server's doing.
 type Fault struct {
 	Code report.Code
-	// Lapse is set for what only a server can leave undone. Any other finding is the
-	// doing of whoever sent its packet.
+	// Lapse is set for a duty that replay's clients cannot have failed in. Any other
+	// finding is the doing of whoever sent its packet.
 	Lapse bool
 	// Overlaps is set if comparing usually shows it too, and better.
 	Overlaps bool
@@ -54,8 +58,9 @@ type sighting struct {
 }
 
 type passage struct {
-	flow capture.Flow
-	at   time.Duration
+	packet int64
+	flow   capture.Flow
+	at     time.Duration
 }
 
 func newAudit(faults []Fault) *audit {
@@ -75,39 +80,33 @@ func (a *audit) analyze(in io.Reader, faults []Fault) error {
 	if err != nil {
 		return err
 	}
-	// A finding points at the packet in hand, or at one of the latest of its session.
-	var batch *capture.Batch
-	latest := map[int]passage{}
-	seen := map[int64]passage{}
-	passageOf := func(session int, packet int64) passage {
-		if batch != nil && len(batch.Packets) > 0 {
-			if i := packet - batch.Packets[0].Number; i >= 0 && i < int64(len(batch.Packets)) {
-				return passage{batch.Segments[i].Flow, time.Duration(batch.Packets[i].Time)}
-			}
-		}
-		return latest[session]
-	}
+	recent := make([]passage, recentPackets)
+	latest := map[int]passage{} // of each session
+	pointedAt := map[int64]passage{}
 	analyzer := dissector.NewAnalyzer(dissector.Options{
 		Forget:   true,
-		OnPacket: func(session int, packet int64) { latest[session] = passageOf(session, packet) },
+		OnPacket: func(session int, packet int64) { latest[session] = recent[packet%recentPackets] },
 		OnFinding: func(session int, f report.Finding) {
-			if _, known := seen[f.Packet]; !known {
-				seen[f.Packet] = passageOf(session, f.Packet)
+			if p := recent[f.Packet%recentPackets]; p.packet == f.Packet {
+				pointedAt[f.Packet] = p
+			} else if _, known := pointedAt[f.Packet]; !known {
+				pointedAt[f.Packet] = latest[session] // which tells the client, though not the sender
 			}
 		},
 		OnSession: func(s *report.Session) {
 			for _, f := range s.Findings {
 				if f.Severity >= report.Warning && slices.ContainsFunc(faults, func(fault Fault) bool { return fault.Code == f.Code }) {
-					a.faults = append(a.faults, sighting{f, seen[f.Packet]})
+					a.faults = append(a.faults, sighting{f, pointedAt[f.Packet]})
 				}
 			}
 			delete(latest, s.ID)
 		},
 	})
-	err = capture.Each(context.Background(), source, func(next *capture.Batch) error {
-		batch = next
-		analyzer.Add(next)
-		batch = nil
+	err = capture.Each(context.Background(), source, func(batch *capture.Batch) error {
+		for i, p := range batch.Packets {
+			recent[p.Number%recentPackets] = passage{p.Number, batch.Segments[i].Flow, time.Duration(p.Time)}
+		}
+		analyzer.Add(batch)
 		return nil
 	})
 	analyzer.Finish()
@@ -162,7 +161,9 @@ func (e *engine) audited(ctx context.Context, tap func(machine.Event)) error {
 // charge makes a difference of a finding, if the server caused it and the recorded one did not.
 func (e *engine) charge(s sighting, fault Fault, members map[*Outcome]*Member) {
 	c := e.audit.ownerOf(s.flow.Dst, s.at)
-	if c == nil && fault.Lapse {
+	if !fault.Lapse && s.packet != s.Packet {
+		return
+	} else if c == nil && fault.Lapse {
 		c = e.audit.ownerOf(s.flow.Src, s.at)
 	}
 	if c == nil || e.Options.Ignores(string(s.Code)) || fault.Lapse && (e.cut || c.Lenient || e.held.longest > steadyEnough) {

@@ -92,5 +92,9 @@ func (b *Builder) Await(e *Event, victim *Client, ready func() bool, difference 
 	}})
 }
 
+// Until adds a step that waits for something which is no duty of the server. If that
+// does not happen within the timeout, the script goes on.
+func (b *Builder) Until(e *Event, ready func() bool) *Step { return b.Add(e, nil, &Step{ready: ready}) }
+
 // WaitUntil keeps the replay going up to a recorded time.
 func (b *Builder) WaitUntil(at time.Duration) { b.steps = append(b.steps, &Step{At: at}) }

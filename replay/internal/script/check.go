@@ -102,6 +102,9 @@ func (e *engine) missAll(c *Client, got string) {
 
 // Differ records a difference, even of a field that is ignored.
 func (c *Client) Differ(d Difference) {
+	if c.excused(d) {
+		return
+	}
 	s := c.Outcome
 	d.To = cmp.Or(d.To, c.Name)
 	if len(s.Differences) == 0 {
@@ -178,6 +181,9 @@ func (a *Answer) Match(got Message) {
 	s.TakenAt = now
 	c.Packet = s.Packet
 	c.Outcome.Compared++
+	if a.Cause != nil {
+		e.held.stillServed(c, a.Cause)
+	}
 	a.Report(found...)
 	if a.OnMatch != nil {
 		a.OnMatch(got)

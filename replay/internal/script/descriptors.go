@@ -65,7 +65,7 @@ func (b *Builder) Connect(e *Event, c *Client, dial func() error, freed *Step) *
 			allowed = 0
 		}
 		engine := b.Net.engine
-		closed := b.Add(e, nil, &Step{ready: func() bool { return engine.closing() <= allowed }})
+		closed := b.Until(e, func() bool { return engine.closing() <= allowed })
 		if freed != nil {
 			step.After, step.Gap = closed, settle
 		}

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"slices"
 	"time"
 
 	"playtap/replay/machine"
@@ -17,6 +18,7 @@ type holdUps struct {
 	inStep  time.Duration // lost since the cursor got to its step
 	latest  time.Duration // the length of the latest
 	longest time.Duration
+	missed  []missedCue
 	resumed time.Duration // when the latest ended
 }
 
@@ -45,11 +47,32 @@ func (n Net) HeldUp(since time.Duration) time.Duration {
 	return n.engine.held.latest
 }
 
-// MissedCue stops comparing a client that this machine kept from acting in time.
-// The server is then right to answer otherwise than the recorded one.
+// missedCue is something that this machine may have kept a client from doing in time.
+type missedCue struct {
+	client *Client
+	what   string
+	at     time.Duration
+}
+
+// MissedCue says that the server may now be right to send other messages than the
+// recorded one, to any client. That lasts until it answers this one's next request.
 func (c *Client) MissedCue(what string) {
-	if c.Compared() {
-		c.Outcome.Undecided = "this machine was too busy to send " + what + " in time"
-		c.Lenient = true
+	h := &c.engine.held
+	h.missed = append(h.missed, missedCue{c, what, c.engine.net.Now()})
+}
+
+// stillServed takes the answer to a request, which shows that earlier cues did no harm.
+func (h *holdUps) stillServed(c *Client, request *Step) {
+	h.missed = slices.DeleteFunc(h.missed, func(cue missedCue) bool { return cue.client == c && cue.at < request.TakenAt })
+}
+
+// excused gives up on a client whose difference a missed cue could explain.
+func (c *Client) excused(d Difference) bool {
+	missed := c.engine.held.missed
+	if len(missed) == 0 || d.Kind != Missing && d.Field != "message" {
+		return false
 	}
+	c.Outcome.Undecided = "this machine was too busy to " + missed[0].what + " in time"
+	c.Lenient = true
+	return true
 }

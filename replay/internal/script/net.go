@@ -56,7 +56,7 @@ func (c *Client) Dial(tcp bool, recorded, to netip.AddrPort) (err error) {
 	if !e.Options.RealTime() && recorded.Addr().Is4() == to.Addr().Is4() {
 		want.Local = recorded
 	}
-	c.Path, err = e.net.Dial(want)
+	c.Path, err = e.dialApart(want)
 	if err == nil {
 		c.Open = true
 		e.routes[c.Path] = c
@@ -70,6 +70,18 @@ func (c *Client) Dial(tcp bool, recorded, to netip.AddrPort) (err error) {
 		return fmt.Errorf("%w: %w", ErrUnreachable, err)
 	}
 	return nil
+}
+
+// dialApart avoids the address of a client on the other transport. The system hands
+// out TCP and UDP ports separately, but a server may know clients by address alone.
+func (e *engine) dialApart(want machine.Path) (machine.Path, error) {
+	path, err := e.net.Dial(want)
+	twin := machine.Path{TCP: !path.TCP, Local: path.Local, Remote: path.Remote}
+	if err != nil || want.Local.Port() != 0 || e.routes[twin] == nil {
+		return path, err
+	}
+	defer e.net.Close(path) // afterwards, so that the next port is another
+	return e.dialApart(want)
 }
 
 // TakeOver goes on with the open path of an earlier client.

@@ -56,7 +56,7 @@ type Answer struct {
 	Unhurried bool
 	// OnMatch runs when a message has been taken for it.
 	OnMatch func(got Message)
-	// OnMissing, if set, words the difference.
+	// OnMissing, if set, words the difference, or excuses it with [Client.MissedCue].
 	OnMissing func(*Difference)
 }
 
