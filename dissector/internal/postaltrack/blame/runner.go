@@ -33,8 +33,8 @@ type runner struct {
 	// awaited is the time for which another player was ready before its input was.
 	awaited      time.Duration
 	unheardUntil time.Duration // the end of the latest time that awaitUnheard added
-	probes       []probe // by the player who asked it
-	highestAsked int64   // frame
+	probes       []probe       // by the player who asked it
+	highestAsked int64         // frame
 }
 
 // stand is one player's time at one frame. A player's ids count its datagrams to
