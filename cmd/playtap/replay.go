@@ -136,7 +136,7 @@ func (f *replayFlags) run(command *cobra.Command, args []string) error {
 		}
 	}
 	if len(unreachable) == 1 && text.Tally(outcomes).Compared > 0 {
-		warn("the target answers on one transport only; choose it with --transport udp or --transport tcp")
+		warn("if the target has only one transport, choose it with --transport udp or --transport tcp")
 	}
 	return cmp.Or(writeErr, f.conclude(outcomes, style))
 }
