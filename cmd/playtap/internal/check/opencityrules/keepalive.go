@@ -41,6 +41,8 @@ func (v *visit) testTimers(t *check.Task) {
 
 // awaitPIN returns how long the client had been silent.
 func (c *client) awaitPIN(t *check.Task) (silence time.Duration, pinged bool) {
+	// A PIN that comes along with an answer is not the timer's, and gets its PON at once.
+	t.Sleep(c.quiet)
 	c.holdsPON, c.pin = true, nil
 	// Whatever the server sends may count as activity, and then the wait starts again.
 	for since := time.Duration(-1); since != c.activeAt && c.pin == nil; {

@@ -101,13 +101,15 @@ func (v *visit) testLeave(t *check.Task, clients []*client) {
 	v.Pass(leave, "answered in time")
 	sent := saying(c.sent, "DNT, which was acknowledged")
 	t.Sleep(settling)
+	// NFO is the probe, so its own rule must be judged first.
+	t.Await(v.patience, func() bool { return v.Passed(info) || v.Failed(info) })
 	switch standing, proof := c.standing(t, v.quiet); {
 	case standing == member:
 		c.failAfter(leaveEnds, sent, proof)
 		c.connected = true
 	case standing == unknowable:
 		v.Skip(leaveEnds, whyUnknowable)
-	case t.Await(v.patience, func() bool { return v.Passed(info) || v.Failed(info) }) && v.Due(leaveEnds):
+	case v.Due(leaveEnds):
 		v.Pass(leaveEnds, "after DNT it was no longer joined")
 	}
 }

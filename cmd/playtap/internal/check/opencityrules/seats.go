@@ -71,10 +71,11 @@ func (v *visit) turnedAway(t *check.Task, c *client) {
 // knock sends CNT from a new client. After a refusal it tries again for that long,
 // since the server may not have noticed yet that another client has gone.
 func (v *visit) knock(t *check.Task, persistence time.Duration) *client {
+	until := t.Now() + persistence
 	t.Await(t.Left(), func() bool { return !v.joining })
 	v.joining = true
 	defer func() { v.joining = false }()
-	for until := t.Now() + persistence; ; t.Sleep(settling) {
+	for ; ; t.Sleep(settling) {
 		c, err := v.dial(v.dialect)
 		if err != nil {
 			v.record(alive, check.Sayf("a new connection, after the traffic of other rules"), check.Sayf("%v", err))
@@ -92,7 +93,11 @@ func (v *visit) knock(t *check.Task, persistence time.Duration) *client {
 
 // join returns nil if the server admits nobody now.
 func (v *visit) join(t *check.Task) *client {
-	c := v.knock(t, v.quiet)
+	persistence := v.quiet
+	if len(v.crowdedOut) > 0 {
+		persistence = settling // waiting has not helped before
+	}
+	c := v.knock(t, persistence)
 	if c != nil && !c.admitted() {
 		c.close()
 		return nil

@@ -103,18 +103,19 @@ func (v *visit) testPromptRules(t *check.Task) {
 	}
 	v.countSeats(t)
 	described := v.start(test{info, 1, 1, v.testInfo})
+	left := v.start(test{leave, 1, 1, v.testLeave}) // early, since the others rely on it for places
 	broadcast := v.start(test{chatBroadcast, 2, chatSeats, v.testBroadcast})
 	unicast := v.start(test{chatUnicast, 2, chatSeats, v.testUnicast})
 	t.Join(
 		v.start(test{mapAnswer, 1, 1, v.testMap}),
-		v.start(test{leave, 1, 1, v.testLeave}),
+		left,
+		v.start(test{floodAllowed, 2, 2, v.testAllowedChat}, broadcast, unicast), // the longest, so it does not go last
 		v.start(test{chatText, 2, 2, v.testText}, broadcast),
 		v.start(test{chatLimit, 2, 2, v.testLimit}, broadcast),
 		v.start(test{reserved, 1, 1, v.testReserved}, described),
 		v.start(test{unprompted, 1, 1, v.testNoReply}),
 		v.startStreamTests(described),
 		v.start(test{floodDrop, 1, 1, v.testFlood}, described),
-		v.start(test{floodAllowed, 2, 2, v.testAllowedChat}, broadcast, unicast),
 	)
 	v.vacate(t)
 	v.testPlacesFreed(t)
