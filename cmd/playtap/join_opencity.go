@@ -6,9 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/netip"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -181,15 +181,8 @@ func (f *joinOpenCityFlags) query(ctx context.Context, client *zen.Client) error
 }
 
 func (f *joinOpenCityFlags) saveMap(city []byte) error {
-	file, err := staged.Create(filepath.Dir(f.mapFile))
+	err := staged.Write(f.mapFile, f.overwrite, func(out io.Writer) error { _, err := out.Write(city); return err })
 	if err != nil {
-		return err
-	}
-	defer file.Discard()
-	if _, err := file.Write(city); err != nil {
-		return err
-	}
-	if err := file.Publish(f.mapFile, f.overwrite); err != nil {
 		return explainExisting(err)
 	}
 	fmt.Printf("%s  %s\n", safe.Text(f.mapFile), prose.Count(len(city), "byte"))

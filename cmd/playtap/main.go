@@ -3,18 +3,15 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"runtime/debug"
-	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"playtap/cmd/playtap/internal/console"
+	"playtap/internal/staged"
 )
 
 // version is set by the release script.
@@ -30,16 +27,11 @@ const (
 
 func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
-// signalEcho is how long further signals count as the first one again. timeout(1)
-// sends one to the process, and another to its group.
-const signalEcho = 500 * time.Millisecond
-
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	// A second signal ends the process, even if it is stuck.
-	context.AfterFunc(ctx, func() { time.AfterFunc(signalEcho, stop) })
+	ctx := untilSignal()
 	root := rootCommand()
 	err := explainUnknownCommand(root, root.ExecuteContext(ctx))
+	staged.DiscardAll()
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		os.Exit(int(status))
 	} else if err != nil {

@@ -80,13 +80,5 @@ func writeStaged(path string, write func(io.Writer) error) error {
 		}
 		return errors.Join(buffered(file), file.Close())
 	}
-	file, err := staged.Create(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	defer file.Discard()
-	if err := buffered(file.File); err != nil {
-		return err
-	}
-	return file.Publish(path, true)
+	return staged.Write(path, true, write)
 }

@@ -2,9 +2,11 @@ package staged
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -17,7 +19,7 @@ func stage(t *testing.T, folder, content string) *File {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := file.WriteString(content); err != nil {
+	if _, err := io.WriteString(file, content); err != nil {
 		t.Fatal(err)
 	}
 	return file
@@ -70,9 +72,57 @@ func TestErrorsHideTheTemporaryName(t *testing.T) {
 	missing, file := filepath.Join(folder, "missing"), stage(t, folder, "map")
 	defer file.Discard()
 	_, createErr := Create(missing)
-	for _, err := range []error{createErr, file.Publish(filepath.Join(missing, "map"), false), file.Publish(t.TempDir(), true)} {
+	for _, err := range []error{createErr, file.Publish(filepath.Join(missing, "map"), false), stage(t, folder, "map").Publish(t.TempDir(), true)} {
 		if err == nil || !strings.HasPrefix(err.Error(), "cannot write") || strings.Contains(err.Error(), ".playtap-") {
 			t.Errorf("got %v", err)
 		}
 	}
+}
+
+func writeNew(out io.Writer) error { _, err := io.WriteString(out, "new"); return err }
+
+func TestAFailedWriteNamesTheOutputAndKeepsTheOldFile(t *testing.T) {
+	folder := t.TempDir()
+	path := filepath.Join(folder, "map")
+	if err := stage(t, folder, "old").Publish(path, false); err != nil {
+		t.Fatal(err)
+	}
+	err := Write(path, true, func(out io.Writer) error {
+		for f := range pending.files {
+			f.file.Close()
+		}
+		return writeNew(out)
+	})
+	if err == nil || err.Error() != "cannot write "+path+": "+fs.ErrClosed.Error() {
+		t.Errorf("got %v", err)
+	}
+	checkFolder(t, folder, map[string]string{"map": "old"})
+}
+
+func TestReplacingKeepsTheModeAndALink(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows has no modes")
+	}
+	for _, mode := range []fs.FileMode{0o600, 0o666} {
+		folder := t.TempDir()
+		path, link := filepath.Join(folder, "map"), filepath.Join(folder, "link")
+		if err := errors.Join(os.WriteFile(path, nil, mode), os.Chmod(path, mode), os.Symlink("map", link), Write(link, true, writeNew)); err != nil {
+			t.Fatal(err)
+		}
+		if got, _ := modeOf(path); got != mode {
+			t.Errorf("%v became %v", mode, got)
+		}
+		checkFolder(t, folder, map[string]string{"map": "new", "link": "new"})
+	}
+}
+
+func TestDiscardAllEndsWritesUnderWay(t *testing.T) {
+	defer func() { pending.ending = false }()
+	folder := t.TempDir()
+	path := filepath.Join(folder, "map")
+	during := Write(path, true, func(io.Writer) error { DiscardAll(); return nil })
+	if after := Write(path, true, writeNew); during == nil || after == nil {
+		t.Errorf("got %v and %v", during, after)
+	}
+	checkFolder(t, folder, map[string]string{})
 }

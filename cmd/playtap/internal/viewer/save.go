@@ -1,11 +1,10 @@
 package viewer
 
 import (
-	"bufio"
 	"context"
 	"errors"
+	"io"
 	"io/fs"
-	"path/filepath"
 	"strings"
 
 	"github.com/gdamore/tcell/v2"
@@ -92,17 +91,5 @@ func (v *viewer) askOverwrite(file mapFile) {
 }
 
 func (m mapFile) write(overwrite bool) error {
-	file, err := staged.Create(filepath.Dir(m.path))
-	if err != nil {
-		return err
-	}
-	defer file.Discard()
-	out := bufio.NewWriter(file)
-	if err := m.state.Reader().CopyMap(out, m.session, m.transfer); err != nil {
-		return err
-	}
-	if err := out.Flush(); err != nil {
-		return err
-	}
-	return file.Publish(m.path, overwrite)
+	return staged.Write(m.path, overwrite, func(out io.Writer) error { return m.state.Reader().CopyMap(out, m.session, m.transfer) })
 }
