@@ -32,6 +32,9 @@ type Options struct {
 	OnPulse func(session int, pulse *report.Pulse)
 	// OnMap gets each map transfer when it ends, with the bytes received.
 	OnMap func(session int, transfer report.Transfer, data []byte)
+	// OnMapRefused hears at once of a map for which the maps under way leave no room.
+	// OnMap will get its transfer without bytes.
+	OnMapRefused func(session int, reason error)
 	// OnChange gets a snapshot of a session when it starts, when its match begins,
 	// and when its ending becomes known.
 	OnChange func(*report.Session)

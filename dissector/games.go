@@ -15,7 +15,7 @@ import (
 // games lists the games, in the order in which new traffic is offered to them.
 func games(host *engine.Host, options Options) []engine.Game {
 	return []engine.Game{
-		opencitytrack.NewGame(host, options.OnMap),
+		opencitytrack.NewGame(host, opencitytrack.Maps{OnMap: options.OnMap, OnRefused: options.OnMapRefused}),
 		postaltrack.NewGame(host, options.OnPulse),
 	}
 }

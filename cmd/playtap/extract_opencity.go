@@ -69,9 +69,11 @@ func (f *extractFlags) run(command *cobra.Command, args []string) error {
 		}
 	}()
 	ordinals := map[int]int{}
+	refusals := map[int]error{} // by session ID
 	result, err := in.Analyze(command.Context(), input.Pass{Options: dissector.Options{
+		OnMapRefused: func(session int, reason error) { refusals[session] = reason },
 		OnMap: func(session int, transfer report.Transfer, data []byte) {
-			if ordinals[session]++; writeErr != nil || len(data) == 0 && transfer.Status != report.Complete {
+			if ordinals[session]++; writeErr != nil || len(data) == 0 && (transfer.Status != report.Complete || transfer.Received > 0) {
 				return
 			}
 			var file *staged.File
@@ -84,7 +86,16 @@ func (f *extractFlags) run(command *cobra.Command, args []string) error {
 		return err
 	}
 	hasPieces := func(s *report.Session) bool { return s.Messages["DAT"] > 0 }
-	if input.WarnOfCapture(result); len(maps) == 0 && slices.ContainsFunc(result.Sessions, hasPieces) {
+	input.WarnOfCapture(result)
+	for _, session := range result.Sessions {
+		if reason := refusals[session.ID]; reason != nil {
+			warn("%s: a map of session %d is not written: %v; extract it from 'playtap cut --session %[2]d'", in, session.Number, reason)
+		}
+	}
+	if len(refusals) > 0 {
+		return cmp.Or[error](f.publish(maps, result, in.Stem()), jobFailed)
+	}
+	if len(maps) == 0 && slices.ContainsFunc(result.Sessions, hasPieces) {
 		warn("%s: it holds pieces of a map but not the MAP request, so the map's start and size are unknown", in)
 	} else if len(maps) == 0 {
 		warn("%s: no OpenCity map was transferred; it holds %s", in, cmp.Or(summary.Sessions(result), "no game traffic"))
@@ -107,18 +118,24 @@ func (f *extractFlags) stage(data []byte) (*staged.File, error) {
 	return file, err
 }
 
+// publish lists the maps only once all have their names, since the list's reader may leave.
 func (f *extractFlags) publish(maps []extracted, result *report.Report, stem string) (status error) {
 	numbers := sessionNumbers(result)
+	var list []byte
 	for _, m := range maps {
 		path := filepath.Join(f.folder, mapName(stem, numbers[m.session], m.ordinal, m.transfer, m.size))
 		if err := m.file.Publish(path, f.overwrite); err != nil {
 			warn("%v", explainExisting(err))
 			status = jobFailed
-		} else if _, err := fmt.Printf("%s  %s, %s\n", safe.Text(path), prose.Count(m.size, "byte"), m.transfer.Status); err != nil {
-			status = err // the other maps are still saved
+		} else {
+			list = fmt.Appendf(list, "%s  %s, %s\n", safe.Text(path), prose.Count(m.size, "byte"), m.transfer.Status)
 		}
 	}
-	return status
+	if len(list) == 0 {
+		return status
+	}
+	_, err := os.Stdout.Write(list)
+	return cmp.Or(err, status)
 }
 
 func explainExisting(err error) error {

@@ -17,6 +17,8 @@ const (
 	cueSize      = 64 // beyond its bytes, roughly
 )
 
+var errTooLarge = fmt.Errorf("it takes more than %d MiB", maxRecording>>20)
+
 // Recording is what a server did in one captured session. A server with
 // [Config.Recording] does the same for each of its clients.
 type Recording struct {
@@ -115,6 +117,15 @@ func NewRecording(session *report.Session, analyze func(dissector.Options) error
 	if holed && !l.found(report.ProtocolMalformed) {
 		return nil, errors.New("the capture lacks part of its map")
 	}
+	var mapBytes int64
+	for _, t := range session.Transfers {
+		if !t.Upload {
+			mapBytes += t.Received
+		}
+	}
+	if mapBytes > maxRecording {
+		return nil, errTooLarge
+	}
 	l.member, l.neverPings = l.found(report.CaptureMidstream), l.found(report.KeepaliveNotSent)
 	l.neverDrops, l.neverRelays = l.found(report.DropNotEnforced), l.found(report.ChatNotRelayed)
 	if err := analyze(dissector.Options{OnMessage: l.message, OnConnection: l.connection}); err != nil {
@@ -122,7 +133,7 @@ func NewRecording(session *report.Session, analyze func(dissector.Options) error
 	}
 	switch {
 	case l.size > maxRecording:
-		return nil, fmt.Errorf("it takes more than %d MiB", maxRecording>>20)
+		return nil, errTooLarge
 	case !l.heard && l.found(report.ConnectRefused):
 		return nil, errors.New("no server was listening in it")
 	}

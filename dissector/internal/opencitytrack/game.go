@@ -10,16 +10,20 @@ import (
 
 // Game recognises OpenCity's traffic in one analysis.
 type Game struct {
-	host  *engine.Host
-	onMap func(session int, transfer report.Transfer, data []byte)
+	host *engine.Host
+	maps *Maps
 	// servers tell the roles in a session whose start is missing.
 	servers engine.Cache[capture.Endpoint, struct{}]
 	rooms   map[roomKey]*room // of the open sessions
 }
 
-// NewGame returns the game. onMap, if set, receives each transfer with its bytes.
-func NewGame(host *engine.Host, onMap func(session int, transfer report.Transfer, data []byte)) *Game {
-	return &Game{host: host, onMap: onMap, rooms: map[roomKey]*room{}}
+// NewGame returns the game.
+func NewGame(host *engine.Host, maps Maps) *Game {
+	g := &Game{host: host, rooms: map[roomKey]*room{}}
+	if maps.OnMap != nil {
+		g.maps = &maps
+	}
+	return g
 }
 
 // ClaimSYN implements [engine.Game]. Only content shows a connection to be OpenCity's.
@@ -56,7 +60,7 @@ func (g *Game) newSession(protocol report.Protocol, start Start, first capture.M
 			start.Server = new(Side(side))
 		}
 	}
-	start.OnMap = g.onMap
+	start.Maps = g.maps
 	session := New(common, start)
 	if g.host.Merged() {
 		session.line = newLine(g.host)

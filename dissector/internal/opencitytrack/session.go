@@ -34,8 +34,8 @@ type Start struct {
 	Handshake bool // side 0 opened the connection
 	// Server is the side that other sessions have shown to be a server, if any.
 	Server *Side
-	// OnMap, if set, receives each transfer with its bytes.
-	OnMap func(session int, transfer report.Transfer, data []byte)
+	// Maps is nil unless the bytes of transfers are wanted.
+	Maps *Maps
 }
 
 // Session is the state of one conversation.

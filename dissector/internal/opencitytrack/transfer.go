@@ -12,12 +12,8 @@ import (
 	"playtap/internal/prose"
 )
 
-const (
-	// transferTimeout ends a transfer after its last DAT.
-	transferTimeout = 2 * time.Second
-	// maxKeptMap bounds the bytes kept for extraction. Counts and hashes have no limit.
-	maxKeptMap = 256 << 20
-)
+// transferTimeout ends a transfer after its last DAT.
+const transferTimeout = 2 * time.Second
 
 type transfer struct {
 	asked, last capture.Moment // the MAP, and the latest answer to it
@@ -113,10 +109,10 @@ func (ts *transfers) excuse() {
 
 func (s *Session) beginTransfer(requester Side, at capture.Moment) {
 	s.endTransfer(requester, at)
-	keep := s.start.OnMap != nil
-	t := &transfer{asked: at, last: at, got: newAssembly(keep)}
+	got, sent := s.start.Maps.newAssemblies()
+	t := &transfer{asked: at, last: at, got: got}
 	if s.line != nil {
-		t.delivery = &delivery{sent: newAssembly(keep), requestLost: s.way.lost}
+		t.delivery = &delivery{sent: sent, requestLost: s.way.lost}
 	}
 	s.transfers.open[requester] = t
 }
@@ -155,8 +151,20 @@ func (s *Session) piece(holder Side, data []byte, at capture.Moment) {
 	} else {
 		t.got.add(data)
 	}
-	if t.got.keep && t.got.size > maxKeptMap {
-		s.Raise(report.CaptureLimit, track.LimitMap, at, "Only the first %d MiB of a map are kept", maxKeptMap>>20)
+	s.reportUnkept(t, at)
+}
+
+// reportUnkept says when a limit keeps bytes of a map from those who want them.
+func (s *Session) reportUnkept(t *transfer, at capture.Moment) {
+	switch {
+	case t.got.refused:
+		t.got.refused = false
+		s.Raise(report.CaptureLimit, track.LimitMapsUnderWay, at, "A map is not kept, since %v", errMapsUnderWay)
+		if refused := s.start.Maps.OnRefused; refused != nil {
+			refused(s.ID, errMapsUnderWay)
+		}
+	case t.got.held != nil && t.got.size > maxKept:
+		s.Raise(report.CaptureLimit, track.LimitMap, at, "Only the first %d MiB of a map are kept", maxKept>>20)
 	}
 }
 
@@ -231,8 +239,13 @@ func (s *Session) endTransfer(requester Side, at capture.Moment) {
 	if t.confirmed {
 		out.LastPacket = at.Packet
 	}
-	if s.start.OnMap != nil {
-		s.start.OnMap(s.ID, out, t.got.data)
+	if maps := s.start.Maps; maps != nil {
+		s.reportUnkept(t, at)
+		maps.OnMap(s.ID, out, t.got.bytes())
+		t.got.release()
+		if t.delivery != nil {
+			t.delivery.sent.release()
+		}
 	}
 	if len(s.transfers.ended) == track.MaxEvents {
 		s.Limit(track.LimitTransfers, at, track.MaxEvents, "transfers")

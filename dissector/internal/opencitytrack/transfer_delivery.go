@@ -2,9 +2,7 @@ package opencitytrack
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"fmt"
-	"hash"
 	"slices"
 	"time"
 
@@ -26,26 +24,6 @@ const (
 	// namedRuns keeps a finding to one sentence. The JSON lists the other pieces.
 	namedRuns = 6
 )
-
-// assembly is a map as one side has it.
-type assembly struct {
-	size   int64
-	pieces int
-	hash   hash.Hash
-	keep   bool
-	data   []byte
-}
-
-func newAssembly(keep bool) assembly { return assembly{hash: sha256.New(), keep: keep} }
-
-func (a *assembly) add(data []byte) {
-	a.pieces++
-	a.size += int64(len(data))
-	a.hash.Write(data)
-	if a.keep && a.size <= maxKeptMap {
-		a.data = append(a.data, data...)
-	}
-}
 
 type piece struct {
 	way  passage
@@ -148,7 +126,8 @@ func (s *Session) endDelivery(requester Side, t *transfer) {
 	// A requester that confirms the map has it, whatever its capture lacks.
 	if t.vouched && d.lostCount > 0 && d.unseen == 0 && d.sent.size == t.declared() {
 		s.found(holder, opencity.DAT, d.lostCount)
-		t.got = d.sent
+		t.got.release()
+		t.got, d.sent.kept = d.sent, nil
 		d.lost, d.lostCount, d.lostBytes = nil, 0, 0
 	}
 }

@@ -24,6 +24,7 @@ const (
 	LimitChat
 	LimitTransfers
 	LimitMap
+	LimitMapsUnderWay
 	LimitPlayers
 	LimitLevels
 	LimitDrops

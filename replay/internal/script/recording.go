@@ -56,8 +56,10 @@ func load(ctx context.Context, source capture.Source, games Games) (*recording, 
 		events: map[int][]*Event{}, transfers: map[int][]Transfer{}, garbage: map[int][]Garbage{},
 		broadcasts: map[int64]*Event{}, sliced: map[int64]bool{}, flawed: map[int]bool{},
 	}
+	var refusal error
 	analyzer := dissector.NewAnalyzer(dissector.Options{
-		OnMessage: r.addMessage, OnConnection: r.addConnection, OnPacket: r.claim, OnFinding: r.addGarbage,
+		OnMapRefused: func(_ int, reason error) { refusal = fmt.Errorf("%w; cut out a session with playtap cut", reason) },
+		OnMessage:    r.addMessage, OnConnection: r.addConnection, OnPacket: r.claim, OnFinding: r.addGarbage,
 		OnMap: func(session int, transfer report.Transfer, data []byte) {
 			r.transfers[session] = append(r.transfers[session], Transfer{transfer, data})
 			r.size += len(data)
@@ -86,11 +88,11 @@ func load(ctx context.Context, source capture.Source, games Games) (*recording, 
 		if r.size > maxRecording {
 			return fmt.Errorf("the game traffic takes more than %d MiB; cut out a session with playtap cut", maxRecording>>20)
 		}
-		return nil
+		return refusal
 	})
 	r.report = analyzer.Finish()
 	r.end = clock.Now.Clock
-	return r, err
+	return r, cmp.Or(err, refusal)
 }
 
 func (r *recording) addMessage(m *dissector.Message) {
