@@ -70,10 +70,12 @@ type Batch struct {
 
 	buffer   []byte
 	journeys journeys
+	notes    []note
+	noted    int // bytes
 }
 
 func (b *Batch) reset() {
-	*b = Batch{Packets: b.Packets[:0], Segments: b.Segments[:0], buffer: b.buffer[:0], journeys: b.journeys.emptied()}
+	*b = Batch{Packets: b.Packets[:0], Segments: b.Segments[:0], buffer: b.buffer[:0], journeys: b.journeys.emptied(), notes: b.notes[:0]}
 }
 
 // next appends a packet for the caller to overwrite.

@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"bytes"
 	"fmt"
 	"iter"
 	"math"
@@ -71,6 +72,7 @@ func (f *pcapngFile) parse(data []byte, offset int64, b *Batch) (used int, damag
 			case used > 0:
 				return used, ""
 			}
+			f.noteBlock(b, kind, 0, nil)
 			return int(size), ""
 		}
 		if f.order.u32(block[size-4:]) != size {
@@ -93,10 +95,11 @@ func (f *pcapngFile) block(kind uint32, body []byte, offset int64, b *Batch) (da
 	case blockSimple:
 		return f.simplePacket(body, offset, b)
 	case blockInterface:
-		return f.addInterface(body)
+		return f.addInterface(body, b)
 	case blockStatistics:
 		f.statistics(body, b)
 		f.endMark(body, b)
+		f.noteBlock(b, kind, 0, body[min(12, len(body)):])
 	case blockSection:
 		if len(body) < 16 {
 			return blockTooShort
@@ -106,7 +109,10 @@ func (f *pcapngFile) block(kind uint32, body []byte, offset int64, b *Batch) (da
 		}
 		f.follows = f.follows || f.described
 		f.interfaces = f.interfaces[:0]
+		f.noteBlock(b, kind, 0, body[16:])
 		return f.beginSection(body[16:])
+	default:
+		f.noteBlock(b, kind, 0, nil)
 	}
 	return ""
 }
@@ -136,6 +142,7 @@ func (f *pcapngFile) packet(kind uint32, body []byte, offset int64, b *Batch) (d
 	p.Dropped, p.Interface, p.ManyInterfaces = 0, index, len(f.interfaces) > 1
 	var journey []byte
 	if options := body[padded(end):]; len(options) > 0 {
+		b.notes = append(b.notes, note{block: blockPacket, place: len(b.Packets) - 1, order: f.order, options: options})
 		for code, value := range f.options(options) {
 			if code == optionDropCount && len(value) == 8 {
 				p.Dropped = uint32(min(f.order.u64(value), math.MaxUint32))
@@ -170,7 +177,7 @@ func (f *pcapngFile) simplePacket(body []byte, offset int64, b *Batch) (damage s
 	return ""
 }
 
-func (f *pcapngFile) addInterface(body []byte) (damage string) {
+func (f *pcapngFile) addInterface(body []byte, b *Batch) (damage string) {
 	if len(body) < 8 {
 		return blockTooShort
 	}
@@ -195,6 +202,9 @@ func (f *pcapngFile) addInterface(body []byte) (damage string) {
 		added.tick = 1e9 / added.ticksPerSecond
 	}
 	added.part, damage = f.partOf(name, description)
+	if !bytes.HasPrefix(description, []byte(partPrefix)) { // a Writer names merged captures itself
+		f.noteBlock(b, blockInterface, len(f.interfaces), body[8:])
+	}
 	f.interfaces, f.described = append(f.interfaces, added), true
 	return damage
 }

@@ -73,7 +73,7 @@ func (r *Reader) ReadBatch(b *Batch) error {
 		return io.EOF
 	}
 	data := append(b.buffer, r.partial...)
-	for len(b.Packets) == 0 && !r.finished {
+	for len(b.Packets) == 0 && !r.finished && b.noted < maxNoted {
 		data = r.fill(data)
 		b.buffer = data
 		used, damage := r.format.parse(data, r.offset, b)
@@ -97,6 +97,9 @@ func (r *Reader) ReadBatch(b *Batch) error {
 		} else if used > 0 {
 			data = append(data[:0], rest...)
 		}
+	}
+	if len(b.Packets) == 0 {
+		r.partial = append(r.partial[:0], data...)
 	}
 	if r.finished {
 		r.release()

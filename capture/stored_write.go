@@ -15,16 +15,23 @@ const partPrefix = "merged by playtap: capture "
 // their vantages and journeys. Each packet needs a Journey, and the index of its
 // capture as its Interface.
 func NewMergeWriter(out io.Writer, vantages []Vantage) (*Writer, error) {
-	if len(vantages) == 0 || len(vantages) > MaxVantages {
-		return nil, fmt.Errorf("a merge has 1 to %d captures, not %d", MaxVantages, len(vantages))
-	}
 	w := newWriter(out)
+	if err := w.beginMerge(vantages); err != nil {
+		return nil, err
+	}
+	return w, nil
+}
+
+func (w *Writer) beginMerge(vantages []Vantage) error {
+	if len(vantages) == 0 || len(vantages) > MaxVantages {
+		return fmt.Errorf("a merge has 1 to %d captures, not %d", MaxVantages, len(vantages))
+	}
 	w.vantages = vantages
 	body := appendOption(w.section(), optionMerge, append([]byte(mergeMagic), mergeVersion))
 	for _, v := range vantages {
 		stored := appendVantage(nil, v)
 		if _, ok := parseVantage(stored); !ok {
-			return nil, fmt.Errorf("the clock of %s is beyond what a pcapng can hold", v.File)
+			return fmt.Errorf("the clock of %s is beyond what a pcapng can hold", v.File)
 		}
 		w.seal.add(stored)
 		body = appendOption(body, optionVantage, stored)
@@ -35,7 +42,7 @@ func NewMergeWriter(out io.Writer, vantages []Vantage) (*Writer, error) {
 			_, err = w.Describe(&Packet{Interface: uint32(index), Link: v.Link})
 		}
 	}
-	return w, err
+	return err
 }
 
 func (w *Writer) appendPart(body []byte, index uint32) []byte {

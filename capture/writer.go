@@ -15,6 +15,7 @@ type Writer struct {
 	last       writerInterface
 	dropped    []uint64 // so far, by interface
 	block      []byte
+	notes      *Notes
 
 	// Only for a merge.
 	vantages []Vantage
@@ -30,18 +31,18 @@ type writerInterface struct {
 
 // NewWriter writes the section header.
 func NewWriter(out io.Writer) (*Writer, error) {
-	w := newWriter(out)
-	return w, w.end(w.section())
+	return new(Notes).NewWriter(out, nil)
 }
 
 func newWriter(out io.Writer) *Writer {
-	return &Writer{out: out, interfaces: map[writerInterface]uint32{}, last: writerInterface{link: LinkEthernet}}
+	return &Writer{out: out, notes: new(Notes), interfaces: map[writerInterface]uint32{}, last: writerInterface{link: LinkEthernet}}
 }
 
 func (w *Writer) section() []byte {
 	body := le.AppendUint32(w.begin(blockSection), byteOrderMagic)
 	body = le.AppendUint32(body, 1)              // version 1.0
-	return le.AppendUint64(body, math.MaxUint64) // length unknown
+	body = le.AppendUint64(body, math.MaxUint64) // length unknown
+	return w.notes.section.appendTo(body)
 }
 
 // WritePacket writes p with comments that Wireshark shows beside it.
@@ -63,6 +64,9 @@ func (w *Writer) WritePacket(p *Packet, comments ...string) error {
 	bare := len(body)
 	if w.vantages != nil {
 		body = w.appendSealed(body, p)
+	}
+	if w.notes.selected.options != nil {
+		body = w.notes.appendSelected(body)
 	}
 	for _, comment := range comments {
 		body = appendOption(body, optionComment, []byte(comment[:min(len(comment), math.MaxUint16)]))
@@ -91,6 +95,9 @@ func (w *Writer) Describe(p *Packet) (uint32, error) {
 	body := le.AppendUint32(w.begin(blockInterface), uint32(p.Link))
 	body = le.AppendUint32(body, 0) // no snap length
 	body = w.appendPart(body, p.Interface)
+	if w.vantages == nil {
+		body = w.notes.interfaces[p.Interface].appendTo(body)
+	}
 	body = appendOption(body, optionResolution, []byte{9})
 	if key.untimed {
 		// Only simple packet blocks lack a time, and they cannot carry comments.

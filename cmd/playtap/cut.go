@@ -88,6 +88,7 @@ func (f *cutFlags) run(command *cobra.Command, args []string) error {
 		}
 		outcome, err := f.cut(ctx, from)
 		if err == nil {
+			f.warnOfLeftOut(ctx, in, outcome)
 			err = f.describe(in, outcome)
 		}
 		return err

@@ -34,6 +34,8 @@ type Outcome struct {
 	Comments         int
 	// Lost is a requested finding that the cut does not show.
 	Lost *report.Finding
+	// LeftOut has phrases for the input's notes that an unredacted cut lacks.
+	LeftOut []string
 }
 
 // original is the input, with what the analyzer made of each packet.
@@ -45,6 +47,8 @@ type original struct {
 	// sharing has the pairs of sessions with packets in one aggregated 802.11 frame.
 	sharing map[[2]int32]bool
 	end     int64
+	notes   *capture.Notes
+	digest  digest
 
 	merged
 	sightings sightings
@@ -81,12 +85,18 @@ func Write(ctx context.Context, out io.Writer, open Opener, request Request) (*O
 			comments[packet], outcome.Comments = append(comments[packet], safe.Text(text)), outcome.Comments+1
 		}
 	}
-	return outcome, write(out, kept, comments)
+	if request.Redact {
+		return outcome, write(out, kept, new(capture.Notes), comments)
+	}
+	err = write(out, kept, in.notes, comments)
+	outcome.LeftOut = in.notes.LeftOut()
+	return outcome, err
 }
 
 func survey(ctx context.Context, open Opener) (*original, error) {
 	in := &original{ctx: ctx, open: open, owners: []int32{0}, sharing: map[[2]int32]bool{}}
 	analyzer := dissector.NewAnalyzer(dissector.Options{OnPacket: in.own})
+	in.notes = NewNotes()
 	var unfinished int64
 	err := open.each(ctx, func(batch *capture.Batch) error {
 		in.owners, in.end = append(in.owners, make([]int32, len(batch.Packets))...), max(in.end, batch.Idle)
@@ -94,8 +104,10 @@ func survey(ctx context.Context, open Opener) (*original, error) {
 			in.vantages = batch.Vantages
 		}
 		in.dropped += batch.Dropped
+		in.notes.Collect(batch)
 		for i := range batch.Packets {
 			in.end = max(in.end, batch.Packets[i].Time)
+			in.digest.add(&batch.Packets[i])
 			unfinished += opened(&batch.Segments[i])
 			in.sightings.add(&batch.Packets[i], &batch.Segments[i])
 		}
@@ -188,22 +200,29 @@ func (in *original) selection(wanted func(*capture.Packet, *capture.Segment) boo
 }
 
 func (in *original) eachPacket(visit func(*capture.Packet, *capture.Segment) error) error {
-	return in.open.each(in.ctx, func(batch *capture.Batch) error {
+	var read digest
+	err := in.open.each(in.ctx, func(batch *capture.Batch) error {
 		for i := range batch.Packets {
 			// A file that is still being written has grown since the survey.
 			if batch.Packets[i].Number >= int64(len(in.owners)) {
 				break
 			}
+			read.add(&batch.Packets[i])
+			in.notes.Select(batch, i)
 			if err := visit(&batch.Packets[i], &batch.Segments[i]); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
+	if err == nil && read != in.digest {
+		return errChanged
+	}
+	return err
 }
 
-func write(out io.Writer, kept stream, comments map[int64][]string) error {
-	writer, err := kept.newWriter(out)
+func write(out io.Writer, kept stream, notes *capture.Notes, comments map[int64][]string) error {
+	writer, err := notes.NewWriter(out, kept.vantages)
 	if err != nil {
 		return err
 	}

@@ -26,7 +26,7 @@ func fileOf(t *testing.T, segments ...capture.Segment) []byte {
 		}
 		return nil
 	}}
-	if err := write(&file, packets, nil); err != nil {
+	if err := write(&file, packets, NewNotes(), nil); err != nil {
 		t.Fatal(err)
 	}
 	return file.Bytes()

@@ -3,7 +3,6 @@ package cut
 
 import (
 	"context"
-	"io"
 
 	"playtap/capture"
 	"playtap/dissector"
@@ -37,13 +36,6 @@ func (open Opener) each(ctx context.Context, visit func(*capture.Batch) error) e
 	}
 	defer closeSource()
 	return capture.Each(ctx, source, visit)
-}
-
-func (s stream) newWriter(out io.Writer) (*capture.Writer, error) {
-	if s.vantages != nil {
-		return capture.NewMergeWriter(out, s.vantages)
-	}
-	return capture.NewWriter(out)
 }
 
 // numbered counts from 1 again after a selection, as the written file will.
