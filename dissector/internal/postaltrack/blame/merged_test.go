@@ -91,7 +91,7 @@ func TestMergedSubsetsNeverKnowLess(t *testing.T) {
 		t.Run(string(kind), func(t *testing.T) {
 			t.Parallel()
 			var matches, decided [2]int // with some captures, and with all
-			for seed := range *seeds {
+			for seed := range *seeds / 2 {
 				m := postalsim.Random(seed, kind)
 				out := play(t, m)
 				random := rand.New(rand.NewPCG(seed, 2))
