@@ -35,7 +35,7 @@ func TestSavingAMap(t *testing.T) {
 	if hash := fmt.Sprintf("%x", sha256.Sum256(contents(t, "map-6-1"))); !strings.HasPrefix(hash, "1f3f5ac24379") {
 		t.Errorf("the map's hash is %s", hash)
 	}
-	d.keys("s Home").types("missing/").keys("Enter").shows(`not saved: cannot write in missing`)
+	d.keys("s Home").types("missing/").keys("Enter").shows(`not saved: cannot write missing/map-6-1`)
 	d.CheckOutput = func(string) error { return errors.New("that is the input") }
 	d.keys("s Enter").shows(`that is the input`).keys("Esc ] ] s").shows(`No bytes of this map arrived`)
 	if files, _ := filepath.Glob("*"); len(files) != 2 {
