@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 )
 
 var be, le = binary.BigEndian, binary.LittleEndian
@@ -40,6 +42,8 @@ var errHeaderCut = errors.New("the capture is cut short inside its file header")
 
 const convertWithEditcap = "; convert it with: editcap -F pcapng IN OUT.pcapng"
 
+const avoidPowerShell = "its bytes cannot be restored, so save the capture again with -w FILE in place of -w - > FILE"
+
 var foreignFormats = []struct {
 	offset      int
 	magic, what string
@@ -56,7 +60,7 @@ var foreignFormats = []struct {
 	{257, "ustar", "a tar archive; unpack it with: tar xf FILE"},
 	{0, "\xfd7zXZ", "xz data; read it with: xzcat FILE | playtap analyze -"},
 	{0, "BZh", "bzip2 data; read it with: bzcat FILE | playtap analyze -"},
-	{0, "\xff\xfe", "UTF-16 text, as PowerShell's > writes; save the capture with -w FILE instead"},
+	{0, "\xff\xfe", "UTF-16 text, as PowerShell's > writes; " + avoidPowerShell},
 	{0, "\n\r\n", "a pcapng file ruined by a text-mode copy; copy it again in binary mode"},
 	{0, "\r\n\r\r", "a pcapng file ruined by a text-mode copy or a terminal; " + avoidTerminal},
 	{0, "version https://git-lfs", "a Git LFS pointer; fetch the file with: git lfs pull"},
@@ -69,16 +73,34 @@ func describeForeign(head []byte) string {
 			return not + ": it is " + format.what
 		}
 	}
+	if isRecoded(head) {
+		return not + ": it is a capture that PowerShell's > or | has turned into text; " + avoidPowerShell
+	}
 	if cause := describeBanner(head); cause != "" {
 		return not + ": " + cause
 	}
 	if isETL(head) {
-		return not + ": it is a Windows etl trace; convert it with: etl2pcapng IN.etl OUT.pcapng (or pktmon etl2pcap IN.etl)"
+		return not + ": it is a Windows etl trace; convert it with: pktmon etl2pcap IN.etl --out OUT.pcapng (or, if netsh took it: etl2pcapng IN.etl OUT.pcapng)"
 	}
 	if !bytes.ContainsFunc(head, func(r rune) bool { return r < '\t' }) {
 		return not + ": it is text; save the packets themselves, as with tcpdump -w FILE"
 	}
 	return not
+}
+
+// recodedStarts are how captures begin once PowerShell has read them as lines of text,
+// and written those as UTF-8 or ASCII.
+var recodedStarts = []string{
+	"╘├▓í", "È├▓í", "M<▓í", // pcap's magic numbers, read in code page 437 or 850
+	"\uFFFDò\uFFFD", "M<\uFFFD\uFFFD", // read as UTF-8
+	"????\x02\x00", "M<??\x02\x00",
+}
+
+func isRecoded(head []byte) bool {
+	text := strings.TrimPrefix(string(head), "\uFEFF")
+	// pcapng's magic number reads as three empty lines, and its byte-order mark survives.
+	return strings.HasPrefix(text, "\r\n\r\n\r\n") && strings.Contains(text, "M<+\x1a") ||
+		slices.ContainsFunc(recodedStarts, func(start string) bool { return strings.HasPrefix(text, start) })
 }
 
 // isETL recognises a format without a magic number: a buffer size in whole

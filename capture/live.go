@@ -59,6 +59,7 @@ type Live struct {
 	stopAt    atomic.Int64
 	ended     error
 	losses    []loss
+	drift     drift
 }
 
 // loss is packets that the system dropped. That happens while its buffer is full,
@@ -77,7 +78,7 @@ func OpenLive(options LiveOptions) (*Live, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Live{tap: tap, narrowing: options.Narrowing}, nil
+	return &Live{tap: tap, narrowing: options.Narrowing, drift: drift{possible: clockMayDrift}}, nil
 }
 
 // Stop makes the source end once the packets up to now have been read. It may be
@@ -96,18 +97,21 @@ func (l *Live) ReadBatch(b *Batch) error {
 	// the time before it began.
 	began := time.Now().UnixNano()
 	l.ended = l.tap.read(b)
+	l.drift.measure(b.Packets, time.Now().UnixNano())
 	if lost := l.tap.dropped(); lost.count > 0 {
+		lost.before -= l.drift.behind
 		l.losses = append(l.losses, lost)
 	}
-	if len(b.Packets) == 0 {
-		b.Idle = began - int64(certainty)
-	}
+	silent, silentUntil := len(b.Packets) == 0, began-int64(certainty)
 	if stopAt := l.stopAt.Load(); stopAt != 0 {
-		if late := slices.IndexFunc(b.Packets, func(p Packet) bool { return p.Time > stopAt }); late >= 0 {
+		if late := slices.IndexFunc(b.Packets, func(p Packet) bool { return p.Time > stopAt+l.drift.ahead }); late >= 0 {
 			b.Packets, l.ended = b.Packets[:late], io.EOF
-		} else if b.Idle >= stopAt {
-			b.Idle, l.ended = stopAt, io.EOF
+		} else if silent && silentUntil >= stopAt {
+			silentUntil, l.ended = stopAt, io.EOF
 		}
+	}
+	if silent {
+		b.Idle = max(silentUntil-l.drift.behind, l.drift.last)
 	}
 	for i := range b.Packets {
 		p := &b.Packets[i]

@@ -1,6 +1,6 @@
-//go:build !linux
+//go:build !linux && !(windows && amd64)
 
 package capture
 
-// primaryName has nothing to do, since only Linux gives interfaces alternative names.
+// primaryName has nothing to do, since an interface has one name here.
 func primaryName(name string) string { return name }

@@ -45,6 +45,9 @@ func unknownInterface(name string) error {
 	}
 	var names []string
 	for _, known := range all {
+		if runtime.GOOS == "windows" && known.Description != "" {
+			known.Name = `"` + known.Description + `"` // the name itself is a GUID
+		}
 		names = append(names, known.Name)
 	}
 	return fmt.Errorf("there is no interface %q; choose from %s", name, strings.Join(names, ", "))

@@ -5,44 +5,20 @@ package capture
 import (
 	"errors"
 	"fmt"
-	"net/netip"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/google/gopacket/pcap"
 )
 
 const pcapBuffer = 32 << 20
 
-// Interfaces lists the places to capture.
-func Interfaces() ([]Interface, error) {
-	devices, err := pcap.FindAllDevs()
-	if err != nil && runtime.GOOS == "windows" {
-		return nil, fmt.Errorf("live capture needs Npcap, which comes with Wireshark: %w", err)
-	} else if err != nil {
-		return nil, err
-	}
-	var all []Interface
-	for _, device := range devices {
-		listed := Interface{Name: device.Name, Description: device.Description}
-		for _, address := range device.Addresses {
-			if ip, ok := netip.AddrFromSlice(address.IP); ok {
-				bits, _ := address.Netmask.Size()
-				listed.Addresses = append(listed.Addresses, netip.PrefixFrom(ip.Unmap(), min(bits, ip.Unmap().BitLen())))
-			}
-		}
-		all = append(all, listed)
-	}
-	return all, nil
-}
+// errNoPacket is a read that has waited for the handover in vain.
+var errNoPacket = errors.New("no packet")
 
 // library captures through libpcap or Npcap.
 type library struct {
 	name    string
-	handle  *pcap.Handle
-	link    LinkType
+	handle  *pcapHandle
 	gone    bool
 	counted uint32 // the library's drop counter, when it was last read
 	roomAt  int64  // when the last read began to make room in the buffer
@@ -56,11 +32,11 @@ func openTap(options LiveOptions) (tapper, error) {
 	}
 	handle, err := activate(options)
 	if err != nil && options.Promiscuous {
-		// gopacket fails on the mere warning that an adapter cannot be promiscuous.
+		// Some adapters cannot be promiscuous, as is common with Wi-Fi.
 		options.Promiscuous = false
 		handle, err = activate(options)
 	}
-	if err != nil && strings.Contains(strings.ToLower(err.Error()), "permi") { // gopacket gives only the text
+	if err != nil && strings.Contains(strings.ToLower(err.Error()), "permi") { // only the text tells
 		return nil, privilegeError()
 	} else if err != nil && strings.Contains(strings.ToLower(err.Error()), "not up") {
 		return nil, downError(options.Interface)
@@ -73,30 +49,16 @@ func openTap(options LiveOptions) (tapper, error) {
 	} else {
 		filter += narrowing
 	}
-	if err := handle.SetBPFFilter(filter); err != nil {
-		handle.Close()
+	if err := handle.setFilter(filter); err != nil {
+		handle.close()
 		return nil, fmt.Errorf("the filter %q is not valid: %w", options.Filter, err)
 	}
-	return &library{name: options.Interface, handle: handle, link: LinkType(handle.LinkType())}, nil
+	return &library{name: options.Interface, handle: handle}, nil
 }
 
 func exists(name string) (bool, error) {
 	all, err := Interfaces()
 	return slices.ContainsFunc(all, func(known Interface) bool { return known.Name == name }), err
-}
-
-func activate(options LiveOptions) (*pcap.Handle, error) {
-	inactive, err := pcap.NewInactiveHandle(options.Interface)
-	if err != nil {
-		return nil, err
-	}
-	defer inactive.CleanUp()
-	err = errors.Join(inactive.SetSnapLen(snapLength), inactive.SetTimeout(handover), inactive.SetBufferSize(pcapBuffer),
-		inactive.SetPromisc(options.Promiscuous && options.Interface != AnyInterface))
-	if err != nil {
-		return nil, err
-	}
-	return inactive.Activate()
 }
 
 func (l *library) read(b *Batch) error {
@@ -106,13 +68,13 @@ func (l *library) read(b *Batch) error {
 	l.roomAt = began.UnixNano()
 	for now := began; len(b.buffer) <= snapLength; {
 		asked := now
-		data, info, err := l.handle.ZeroCopyReadPacketData()
+		packet, err := l.handle.next()
 		if now = time.Now(); now.Sub(asked) > handover {
 			l.roomAt = now.UnixNano() // the process may have been stopped while the buffer filled
 		}
 		if err != nil && l.gone {
 			return ErrInterfaceGone
-		} else if err == pcap.NextErrorTimeoutExpired {
+		} else if err == errNoPacket {
 			return nil
 		} else if err != nil {
 			if known, _ := exists(l.name); known {
@@ -123,9 +85,10 @@ func (l *library) read(b *Batch) error {
 			continue
 		}
 		start := len(b.buffer)
-		b.buffer = append(b.buffer, data...)
-		*b.next() = Packet{Data: slices.Clip(b.buffer[start:]), Time: info.Timestamp.UnixNano(), Length: uint32(info.Length), Link: l.link}
-		if info.Timestamp.After(began) && now.Sub(began) > handover {
+		b.buffer = append(b.buffer, packet.Data...)
+		packet.Data = slices.Clip(b.buffer[start:])
+		*b.next() = packet
+		if now.Sub(began) > handover && (packet.Time > began.UnixNano() || clockMayDrift) {
 			break
 		}
 	}
@@ -133,16 +96,16 @@ func (l *library) read(b *Batch) error {
 }
 
 func (l *library) dropped() loss {
-	statistics, err := l.handle.Stats()
+	drops, err := l.handle.drops()
 	if err != nil {
 		return loss{}
 	}
 	before := l.counted
-	l.counted = uint32(statistics.PacketsDropped)
+	l.counted = drops
 	return loss{l.roomAt, int64(l.counted - before)}
 }
 
-func (l *library) close() { l.handle.Close() }
+func (l *library) close() { l.handle.close() }
 
 // expression is the narrowing in tcpdump's language, with fragments and tunnels let
 // through, or "" if it keeps everything.

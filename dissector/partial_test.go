@@ -150,6 +150,9 @@ func TestSlicingBlamesNobody(t *testing.T) {
 				t.Errorf("snap length %d: capture.sliced is %t, want %t", snapLength, said, cut)
 			}
 			for _, f := range sliced.Ranked() {
+				if f.Code == report.CaptureSliced && strings.Contains(f.Text, "--pkt-size 0") != (snapLength == 128) {
+					t.Errorf("snap length %d: pktmon's flag goes with its default alone: %s", snapLength, f.Text)
+				}
 				if f.Code == report.CaptureGap && !strings.Contains(outline(whole), string(f.Code)) {
 					t.Errorf("snap length %d: false gap: %s", snapLength, f.Text)
 				}

@@ -33,7 +33,10 @@ func (f *inputFlags) registerRead(command *cobra.Command) {
 
 // all returns the files of each capture.
 func (f *inputFlags) all(command *cobra.Command, args []string) ([]input.Files, error) {
-	paths := slices.Concat(f.read, args)
+	paths, err := input.Expand(slices.Concat(f.read, args))
+	if err != nil {
+		return nil, err
+	}
 	stdinAt := slices.Index(paths, input.Stdin)
 	switch {
 	case len(paths) == 0:

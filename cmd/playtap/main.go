@@ -23,6 +23,8 @@ type exitStatus int
 const (
 	checkFailed exitStatus = 1
 	jobFailed   exitStatus = 2
+	// readerLeft is what a shell reports after SIGPIPE, which Windows lacks.
+	readerLeft exitStatus = 141
 )
 
 func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
@@ -34,6 +36,8 @@ func main() {
 	staged.DiscardAll()
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		os.Exit(int(status))
+	} else if console.StdoutClosed(err) {
+		os.Exit(int(readerLeft))
 	} else if err != nil {
 		warn("%v", err)
 		os.Exit(int(jobFailed))

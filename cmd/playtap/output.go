@@ -57,7 +57,7 @@ func checkBinaryOutput(command *cobra.Command, path string) error {
 
 // wantsColor follows the NO_COLOR convention.
 func wantsColor(file *os.File) bool {
-	return console.IsTerminal(file) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	return os.Getenv("NO_COLOR") == "" && console.TakesEscapes(file)
 }
 
 // writeStaged replaces the file at path only once all of the new one is written.

@@ -126,7 +126,7 @@ func (f *sniffFlags) run(command *cobra.Command) error {
 	switch {
 	case errors.Is(err, capture.ErrInterfaceGone):
 		warn("%s: %v", f.device, err)
-	case errors.Is(err, syscall.EPIPE):
+	case console.IsClosedPipe(err):
 		warn("the reader of the saved capture has left")
 	case err != nil:
 		return err
@@ -146,7 +146,7 @@ func (f *sniffFlags) newStatus() *text.Status {
 		return text.NewStatus(os.Stderr, nil, f.device)
 	}
 	status := text.NewStatus(os.Stderr, terminalSize, f.device)
-	if os.Getenv("TERM") != "dumb" {
+	if console.TakesEscapes(os.Stderr) {
 		status.Board = &text.Board{Style: text.Style{Color: wantsColor(os.Stderr)}}
 	}
 	return status

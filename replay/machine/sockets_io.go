@@ -137,6 +137,7 @@ func (p socketPort) Dial(want Path) (Path, error) {
 		return Path{}, fmt.Errorf("cannot connect to %s: %w", want.Remote, cause(err))
 	}
 	if !want.TCP {
+		hearRefusals(conn.(*net.UDPConn))
 		return Path{false, p.addDatagrams(conn.(*net.UDPConn)), unmapped(conn.RemoteAddr().(*net.UDPAddr).AddrPort())}, nil
 	}
 	path := pathOf(conn.(*net.TCPConn))
@@ -195,7 +196,7 @@ func (p socketPort) Send(path Path, data []byte) {
 		p.tapOutbound(path, Data, data)
 		if conn.RemoteAddr() == nil {
 			_, _ = conn.WriteToUDPAddrPort(data, path.Remote)
-		} else if _, err := conn.Write(data); errors.Is(err, syscall.ECONNREFUSED) {
+		} else if _, err := conn.Write(data); errors.Is(err, errRefused) {
 			// The system tells of a refusal once, so the reader will not hear of this one.
 			p.workers.Go(func() { p.unreachable(path.Local, conn) })
 		}

@@ -137,10 +137,17 @@ func (h *health) clockStep(step time.Duration) {
 	h.Raise(report.CaptureClockStep, 0, h.clock.Now, "The capture's clock jumps %s by %s; no timeout is counted across the jump", direction, prose.Duration(step.Abs()))
 }
 
+// pktmonSnapLength is what Windows's pktmon keeps of a packet unless told otherwise.
+const pktmonSnapLength = 128
+
 func (h *health) slicedFinding() report.Finding {
+	remedy := "tcpdump -s 0"
+	if h.snapLength == pktmonSnapLength {
+		remedy = "pktmon start --capture --pkt-size 0, or " + remedy
+	}
 	return h.New(report.CaptureSliced, h.sliced.first, fmt.Sprintf(
-		"A snap length of %d bytes cut %s short, so messages are missing or incomplete; capture again with a full snap length (tcpdump -s 0)",
-		h.snapLength, prose.Count(h.sliced.count, "packet")))
+		"A snap length of %d bytes cut %s short, so messages are missing or incomplete; capture again with a full snap length (%s)",
+		h.snapLength, prose.Count(h.sliced.count, "packet"), remedy))
 }
 
 func (h *health) droppedFinding() report.Finding {

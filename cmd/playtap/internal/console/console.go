@@ -2,6 +2,7 @@
 package console
 
 import (
+	"errors"
 	"fmt"
 	"os"
 
@@ -17,3 +18,15 @@ func Warn(format string, args ...any) {
 
 // IsTerminal reports whether a person reads or types the file.
 func IsTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+// TakesEscapes reports whether the file is a terminal that acts on escape sequences,
+// and asks it to where that is needed.
+func TakesEscapes(file *os.File) bool {
+	return IsTerminal(file) && os.Getenv("TERM") != "dumb" && enableEscapes(file)
+}
+
+// StdoutClosed reports whether err says that the reader of standard output has left.
+func StdoutClosed(err error) bool {
+	failed, ok := errors.AsType[*os.PathError](err)
+	return ok && failed.Path == os.Stdout.Name() && IsClosedPipe(err)
+}
