@@ -65,7 +65,7 @@ Exit status: 0 done, 1 a check failed, 2 the job could not be done.`,
 		DisableSuggestions: true,
 	}
 	root.SetVersionTemplate("playtap {{.Version}}\n")
-	root.AddCommand(demoCommand(), analyzeCommand(), dumpCommand(), fieldsCommand(), extractCommand(), cutCommand(), sniffCommand(), viewCommand(), replayCommand(), checkCommand(), serveCommand(), joinCommand())
+	root.AddCommand(demoCommand(), analyzeCommand(), dumpCommand(), fieldsCommand(), extractCommand(), cutCommand(), wiresharkCommand(), sniffCommand(), viewCommand(), replayCommand(), checkCommand(), serveCommand(), joinCommand())
 	tidyUsage(root)
 	return root
 }
