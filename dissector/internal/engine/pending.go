@@ -50,12 +50,20 @@ func pendingKey(flow capture.Flow) capture.Flow {
 	return flow
 }
 
-func (e *Engine) findPending(segment *capture.Segment, hash uint64) halfConn {
-	// A bare acknowledgement tells a pending connection nothing that cannot wait,
-	// unless it shows that the capture missed a greeting.
-	if len(segment.Payload) == 0 && segment.Flags&(capture.SYN|capture.FIN|capture.RST) == 0 && e.options.OnPacket == nil && e.past(e.tcp.greetingsDue) {
-		return halfConn{}
+// canWait knows a bare acknowledgement, which tells a pending connection nothing,
+// unless it shows that the capture missed a greeting.
+func (e *Engine) canWait(segment *capture.Segment) bool {
+	return len(segment.Payload) == 0 && segment.Flags&(capture.SYN|capture.FIN|capture.RST) == 0 && e.past(e.tcp.greetingsDue)
+}
+
+// holdPacket keeps the packet's number for the session that may claim the connection.
+func (e *Engine) holdPacket(c *Conn, segment *capture.Segment) {
+	if c != nil && c != foreign && len(c.packets) < maxPendingPackets {
+		c.packets = e.appendPackets(c.packets, segment)
 	}
+}
+
+func (e *Engine) findPending(segment *capture.Segment, hash uint64) halfConn {
 	if e.tcp.foreignCache != nil && e.tcp.foreignCache[hash%foreignSlots] == hash {
 		return halfConn{Conn: foreign}
 	}

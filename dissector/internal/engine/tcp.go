@@ -90,6 +90,12 @@ func (e *Engine) enter(c *Conn) Stream {
 func (e *Engine) addSegment(packet *capture.Packet, segment *capture.Segment) {
 	hash := hashOf(&segment.Flow)
 	half := e.tcp.known.getHashed(&segment.Flow, hash)
+	if half.Conn == nil && e.canWait(segment) {
+		if e.options.OnPacket != nil {
+			e.holdPacket(e.findPending(segment, hash).Conn, segment)
+		}
+		return
+	}
 	if half.Conn == nil {
 		half = e.findPending(segment, hash)
 	}
@@ -106,8 +112,8 @@ func (e *Engine) addSegment(packet *capture.Packet, segment *capture.Segment) {
 	if c.stream != nil {
 		c.stream.Session().Touch(&e.clock.Now)
 		e.claim(c.stream.Session().ID, segment)
-	} else if len(c.packets) < maxPendingPackets {
-		c.packets = e.appendPackets(c.packets, segment)
+	} else {
+		e.holdPacket(c, segment)
 	}
 	if e.merge.journey != nil {
 		e.sightSegment(c, half.side, segment)
