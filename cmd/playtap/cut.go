@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -15,6 +16,9 @@ import (
 	"playtap/internal/prose"
 	"playtap/internal/safe"
 )
+
+// redactGCPercent collects early: most of what redaction holds has no pointers, so that costs little.
+const redactGCPercent = 15
 
 type cutFlags struct {
 	inputFlags
@@ -100,6 +104,9 @@ func (f *cutFlags) cut(ctx context.Context, from input.Capture) (*cut.Outcome, e
 		opened, err := from.Open()
 		return opened, opened.Close, err
 	}
+	if f.Redact {
+		defer debug.SetGCPercent(debug.SetGCPercent(redactGCPercent))
+	}
 	var outcome *cut.Outcome
 	err := writeStaged(f.write, func(out io.Writer) (err error) {
 		outcome, err = cut.Write(ctx, out, open, f.Request)
@@ -120,11 +127,20 @@ func (f *cutFlags) describe(in input.Files, outcome *cut.Outcome) error {
 	if outcome.Lost != nil {
 		warn("%s is about the file as a whole, so the cut does not show it", outcome.Lost.Code)
 	}
+	for _, code := range outcome.Changed.Gained {
+		warn("the cut shows %s only because damaged bytes were blanked: nobody is to blame for it", code)
+	}
+	for _, code := range outcome.Changed.Lost {
+		warn("the evidence for %s was in damaged bytes that were blanked, so the cut does not show it", code)
+	}
 	out, written := os.Stdout, outcome.Report
 	if f.write == "-" {
 		out = os.Stderr
 	}
 	_, err := fmt.Fprintf(out, "%s: %s of %s, %s, %s\n", safe.Text(f.write), prose.Number(written.Packets), prose.Count(outcome.Original.Packets, "packet"),
 		prose.Count(len(written.Sessions), "session"), prose.Count(outcome.Comments, "comment"))
+	if blanked := outcome.Blanked; err == nil && blanked.Bytes > 0 {
+		_, err = fmt.Fprintf(out, "Blanked %s in %s that could not be decoded\n", prose.Count(blanked.Bytes, "byte"), prose.Count(blanked.Packets, "packet"))
+	}
 	return err
 }

@@ -1,6 +1,8 @@
 package synth
 
 import (
+	"net/netip"
+
 	"github.com/google/gopacket"
 	"github.com/google/gopacket/layers"
 
@@ -15,7 +17,7 @@ var bounceCodes = [...]struct{ v4, v6 uint8 }{
 }
 
 // bounce returns an ICMP error that quotes headers alone, sent from the quoted destination.
-func bounce(s *capture.Segment) []byte {
+func bounce(s capture.Segment) []byte {
 	const ethernet = 14
 	quoted := capture.Segment{Kind: capture.UDP, Flow: s.Flow}
 	if s.Quote.TCP {
@@ -34,4 +36,17 @@ func bounce(s *capture.Segment) []byte {
 	buffer := gopacket.NewSerializeBuffer()
 	_ = gopacket.SerializeLayers(buffer, gopacket.SerializeOptions{FixLengths: true, ComputeChecksums: true}, all...) // nor can this
 	return append(append(make([]byte, ethernet-2), byte(kind>>8), byte(kind)), buffer.Bytes()...)
+}
+
+type networkLayer interface {
+	gopacket.SerializableLayer
+	gopacket.NetworkLayer
+}
+
+func header(protocol layers.IPProtocol, id uint16, from, to netip.Addr) (networkLayer, layers.EthernetType) {
+	if from.Is4() && to.Is4() {
+		return &layers.IPv4{Version: 4, IHL: 5, Id: id, TTL: hopLimit, Flags: layers.IPv4DontFragment, Protocol: protocol, SrcIP: from.AsSlice(), DstIP: to.AsSlice()}, layers.EthernetTypeIPv4
+	}
+	source, destination := from.As16(), to.As16()
+	return &layers.IPv6{Version: 6, HopLimit: hopLimit, NextHeader: protocol, SrcIP: source[:], DstIP: destination[:]}, layers.EthernetTypeIPv6
 }

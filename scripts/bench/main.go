@@ -3,7 +3,7 @@
 //
 //	go run ./scripts/bench
 //
-// It needs about 2 GB in the temporary folder. A peer that is not installed is left out.
+// It needs about 3.5 GB in the temporary folder. A peer that is not installed is left out.
 package main
 
 import (
@@ -76,6 +76,7 @@ func bench(waves, rounds int, keep string, merge time.Duration) error {
 		{"The same as pcapng", rounds, [][]string{analyze(ng), analyze(big)}},
 		{"99% foreign traffic", rounds, [][]string{analyze(foreign), filter(foreign)}},
 		{"Every message", slow, [][]string{{playtap, "dump", big}, {"tcpdump", "-nr", big}}},
+		{"Redaction", slow, [][]string{{playtap, "cut", "--redact", big, "-w", in("cut.pcapng")}, {playtap, "cut", big, "-w", in("cut.pcapng")}}},
 		{"A slice", slow, [][]string{analyze(slice), {"tshark", "-nr", slice, "-q", "-z", "expert"}}},
 		{"A small file", 20 * rounds, [][]string{{playtap, "analyze", small}, filter(small)}},
 	} {

@@ -5,48 +5,55 @@ import (
 	"net/netip"
 
 	"playtap/capture"
-	"playtap/cmd/playtap/internal/games"
+	"playtap/dissector"
 	"playtap/dissector/field"
 )
+
+// These ranges are set aside for benchmarks and for documentation.
+var standIns4, standIns6 = netip.MustParsePrefix("198.18.0.0/15"), netip.MustParsePrefix("2001:db8::/32")
 
 // aliases replaces each address, name and text by the same stand-in everywhere.
 type aliases struct {
 	addresses    map[netip.Addr]netip.Addr // zero until it is first replaced
+	headers      map[[16]byte][16]byte     // the same, in the form that every packet needs
 	last4, last6 netip.Addr
 	names        map[string]string // "" until it is first replaced
 	lastName     int
 	texts        map[string]int
+	formats      formats
 }
 
-func newAliases() aliases {
-	return aliases{
+func newAliases() *aliases {
+	return &aliases{
 		addresses: map[netip.Addr]netip.Addr{}, names: map[string]string{}, texts: map[string]int{},
-		// These ranges are set aside for benchmarks and for documentation.
-		last4: netip.MustParseAddr("198.18.0.0"), last6: netip.MustParseAddr("2001:db8::"),
+		headers: map[[16]byte][16]byte{},
+		last4:   standIns4.Addr(), last6: standIns6.Addr(),
 	}
 }
 
-// noteAddress and noteFields gather the originals first, so that no stand-in is one.
+// noteAddress, noteFlow and noteMessage gather the originals first, so that no stand-in is one.
 func (a *aliases) noteAddress(address netip.Addr) {
-	if _, known := a.addresses[address]; !known {
+	if standIns4.Contains(address) || standIns6.Contains(address) {
 		a.addresses[address] = netip.Addr{}
 	}
 }
 
-// noteFlow returns the flow as it is.
-func (a *aliases) noteFlow(flow capture.Flow) capture.Flow {
+func (a *aliases) noteFlow(flow *capture.Flow) {
 	a.noteAddress(flow.Src.AddrPort().Addr())
 	a.noteAddress(flow.Dst.AddrPort().Addr())
-	return flow
 }
 
-func (a *aliases) noteFields(f format, data []byte) {
-	for value := range f.layout.Values(data) {
+func (a *aliases) noteMessage(m *dissector.Message) {
+	f := a.formats.of(m)
+	if f.anonymous || !f.layout.Decoded() {
+		return
+	}
+	for value := range f.layout.Values(m.Data) {
 		if value.Kind == field.IPv4 {
 			a.noteAddress(netip.AddrFrom4([4]byte(value.Raw)))
 		}
 	}
-	f.game.NoteNames(f.layout, data, a)
+	f.game.NoteNames(f.layout, m.Data, a)
 }
 
 // NoteName implements [games.StandIns], as do KnowsName, Name and Number.
@@ -76,7 +83,12 @@ func (a *aliases) address(original netip.Addr) netip.Addr {
 
 func (a *aliases) flow(flow capture.Flow) capture.Flow {
 	for _, end := range []*capture.Endpoint{&flow.Src, &flow.Dst} {
-		*end = capture.EndpointOf(netip.AddrPortFrom(a.address(end.AddrPort().Addr()), end.Port))
+		standIn, known := a.headers[end.IP]
+		if !known {
+			standIn = a.address(end.AddrPort().Addr()).As16()
+			a.headers[end.IP] = standIn
+		}
+		end.IP = standIn
 	}
 	return flow
 }
@@ -99,17 +111,9 @@ func (a *aliases) Number(text string) int {
 	return a.texts[text]
 }
 
-// format is how to read a message.
-type format struct {
-	game   games.Game
-	layout *field.Layout
-}
-
-func (f format) anonymous() bool { return f.game.Class(f.layout).Is(games.Anonymous) }
-
 // rewrite returns a message with only the bytes that have a meaning, and stand-ins
 // for the personal ones.
-func (a *aliases) rewrite(f format, data []byte) []byte {
+func (a *aliases) rewrite(f *format, data []byte) []byte {
 	out := make([]byte, len(data))
 	for value := range f.layout.Values(data) {
 		copy(out[value.Offset:value.Offset+len(value.Raw)], a.replacement(f, value))
@@ -117,7 +121,7 @@ func (a *aliases) rewrite(f format, data []byte) []byte {
 	return out
 }
 
-func (a *aliases) replacement(f format, value field.Value) []byte {
+func (a *aliases) replacement(f *format, value field.Value) []byte {
 	switch value.Kind {
 	case field.Leftover:
 		return nil

@@ -3,6 +3,7 @@ package cut_test
 import (
 	"bytes"
 	"context"
+	"io"
 	"maps"
 	"math/rand/v2"
 	"testing"
@@ -21,14 +22,19 @@ func TestCopiesAreCutAndRedactedLikeTheirPacket(t *testing.T) {
 				source, err := capture.NewReader(bytes.NewReader(file))
 				return source, func() {}, err
 			}
+			plain, err := cut.Write(context.Background(), io.Discard, open, cut.Request{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			original := plain.Original
 			for _, redact := range []bool{false, true} {
 				var out bytes.Buffer
 				got, err := cut.Write(context.Background(), &out, open, cut.Request{Redact: redact})
-				if err != nil || len(got.Report.Sessions) != len(got.Original.Sessions) {
+				if err != nil || len(got.Report.Sessions) != len(original.Sessions) {
 					t.Fatalf("%s, %s, redact %t: other sessions, or %v", name, way.Name, redact, err)
 				}
 				lines := 0
-				for i, want := range got.Original.Sessions {
+				for i, want := range original.Sessions {
 					if messages := got.Report.Sessions[i].Messages; !maps.Equal(messages, want.Messages) {
 						t.Errorf("%s, %s, redact %t: got %v, want %v", name, way.Name, redact, messages, want.Messages)
 					}

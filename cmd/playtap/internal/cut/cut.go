@@ -30,20 +30,24 @@ type Request struct {
 
 // Outcome describes the written file.
 type Outcome struct {
+	// Original lacks its sessions after redaction.
 	Original, Report *report.Report
 	Comments         int
 	// Lost is a requested finding that the cut does not show.
-	Lost *report.Finding
+	Lost    *report.Finding
+	Blanked Blanked
+	Changed Changed
 	// LeftOut has phrases for the input's notes that an unredacted cut lacks.
 	LeftOut []string
 }
 
 // original is the input, with what the analyzer made of each packet.
 type original struct {
-	ctx    context.Context
-	open   Opener
-	report *report.Report
-	owners []int32 // the session ID of each packet, by number
+	ctx     context.Context
+	open    Opener
+	report  *report.Report
+	owners  []int32 // the session ID of each packet, by number
+	packets int64   // that the survey saw
 	// sharing has the pairs of sessions with packets in one aggregated 802.11 frame.
 	sharing map[[2]int32]bool
 	end     int64
@@ -57,7 +61,11 @@ type original struct {
 // Write cuts the input down and writes it as pcapng, with each finding as a comment
 // on its packet.
 func Write(ctx context.Context, out io.Writer, open Opener, request Request) (*Outcome, error) {
-	in, err := survey(ctx, open)
+	var standIns *aliases
+	if request.Redact {
+		standIns = newAliases()
+	}
+	in, err := survey(ctx, open, standIns)
 	if err != nil {
 		return nil, err
 	}
@@ -68,8 +76,14 @@ func Write(ctx context.Context, out io.Writer, open Opener, request Request) (*O
 	} else {
 		kept, err = in.sessions(request.Sessions)
 	}
+	var redaction *redactor
 	if err == nil && request.Redact {
-		kept, err = redact(kept)
+		in.owners, in.report.Sessions = nil, nil // they have done their job, and take the most room
+		if redaction, err = newRedactor(standIns); err != nil {
+			return nil, err
+		}
+		defer redaction.close()
+		kept, err = redaction.redact(kept)
 	}
 	if err == nil {
 		// The comments come from the cut itself, so they hold no redacted name.
@@ -77,6 +91,10 @@ func Write(ctx context.Context, out io.Writer, open Opener, request Request) (*O
 	}
 	if err != nil {
 		return nil, err
+	}
+	if redaction != nil {
+		outcome.Blanked = redaction.blanked
+		outcome.Changed = redaction.claims.compare(outcome.Report)
 	}
 	comments := map[int64][]string{}
 	for _, finding := range outcome.Report.Ranked() {
@@ -93,9 +111,14 @@ func Write(ctx context.Context, out io.Writer, open Opener, request Request) (*O
 	return outcome, err
 }
 
-func survey(ctx context.Context, open Opener) (*original, error) {
+// survey also tells standIns, if there are any, of the original names and addresses.
+func survey(ctx context.Context, open Opener, standIns *aliases) (*original, error) {
 	in := &original{ctx: ctx, open: open, owners: []int32{0}, sharing: map[[2]int32]bool{}}
-	analyzer := dissector.NewAnalyzer(dissector.Options{OnPacket: in.own})
+	options := dissector.Options{OnPacket: in.own}
+	if standIns != nil {
+		options.OnMessage = standIns.noteMessage
+	}
+	analyzer := dissector.NewAnalyzer(options)
 	in.notes = NewNotes()
 	var unfinished int64
 	err := open.each(ctx, func(batch *capture.Batch) error {
@@ -110,11 +133,14 @@ func survey(ctx context.Context, open Opener) (*original, error) {
 			in.digest.add(&batch.Packets[i])
 			unfinished += opened(&batch.Segments[i])
 			in.sightings.add(&batch.Packets[i], &batch.Segments[i])
+			if standIns != nil {
+				standIns.noteFlow(&batch.Segments[i].Flow)
+			}
 		}
 		analyzer.Add(batch)
 		return nil
 	})
-	in.report = analyzer.Finish()
+	in.report, in.packets = analyzer.Finish(), int64(len(in.owners)-1)
 	// The cut leaves stray fragments out, and must still know that it lacks their datagrams.
 	if slices.ContainsFunc(in.report.Findings, func(f report.Finding) bool { return f.Code == report.CaptureFragments }) {
 		in.dropped += unfinished
@@ -204,7 +230,7 @@ func (in *original) eachPacket(visit func(*capture.Packet, *capture.Segment) err
 	err := in.open.each(in.ctx, func(batch *capture.Batch) error {
 		for i := range batch.Packets {
 			// A file that is still being written has grown since the survey.
-			if batch.Packets[i].Number >= int64(len(in.owners)) {
+			if batch.Packets[i].Number > in.packets {
 				break
 			}
 			read.add(&batch.Packets[i])

@@ -6,13 +6,15 @@ import (
 )
 
 // rebuilt drops the link headers, tunnels and options, which hold addresses too.
-// change may replace a payload, and readdress is given every flow that is written.
-func rebuilt(kept stream, change func(*capture.Packet, *capture.Segment), readdress func(capture.Flow) capture.Flow) stream {
+// change may replace the payload of the packet that will have that number,
+// and readdress is given every flow that is written.
+func rebuilt(kept stream, change func(int64, *capture.Segment), readdress func(capture.Flow) capture.Flow) stream {
 	isMerge := kept.vantages != nil
 	return stream{end: kept.end, merged: kept.merged, each: func(visit func(*capture.Packet) error) error {
 		dropped := drops{merged: isMerge}
 		var decoder capture.Decoder
-		var id uint16
+		var written int64
+		var plain capture.Packet
 		rebuild := func(p *capture.Packet, s *capture.Segment) error {
 			captured := *s
 			if isMerge {
@@ -22,18 +24,18 @@ func rebuilt(kept stream, change func(*capture.Packet, *capture.Segment), readdr
 				dropped.leave(p)
 				return nil
 			}
-			change(p, s)
+			written++
+			change(written, s)
 			dropped.keep(p)
-			plain := capture.Packet{Time: p.Time, Dropped: p.Dropped, Link: capture.LinkEthernet}
+			plain = capture.Packet{Data: plain.Data[:0], Time: p.Time, Dropped: p.Dropped, Link: capture.LinkEthernet}
 			captured.Payload, captured.Flow = s.Payload, readdress(captured.Flow)
 			if isMerge {
 				plain.Interface, plain.Journey = p.Interface, readdressed(*p.Journey, readdress)
 			} else {
 				// A machine's own ids would mark it, and equal ones make a repeat look like a copy.
-				id++
-				captured.ID = id
+				captured.ID = uint16(written)
 			}
-			plain.Data = synth.Ethernet(&captured)
+			plain.Data = synth.AppendEthernet(plain.Data, &captured)
 			plain.Length = uint32(len(plain.Data)) + uint32(s.Missing)
 			return visit(&plain)
 		}

@@ -2,6 +2,7 @@ package cut
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"hash/crc32"
 	"slices"
@@ -12,83 +13,65 @@ import (
 	"playtap/dissector/report"
 )
 
-const pageSize = 128
+// Blanked counts the payload that redaction could not decode, and so did not keep.
+type Blanked struct{ Bytes, Packets int64 }
 
-// redactor rebuilds every packet from what the analyzer understood of it. Whatever
-// it did not understand is left blank, so nothing can slip through.
+// redactor rebuilds every packet from what the analyzer understood of it. A byte is
+// kept only if it is known to be harmless.
 type redactor struct {
-	aliases
-	sessions  []int32 // by packet number
-	protocols map[int32]report.Protocol
+	*aliases
+	streams   *redactedStreams
 	sightings sightings
-	datagrams map[int64]datagram // by packet number
-	starts    map[int64]uint32   // the sequence number of a packet's byte 0
-	// messages hold the TCP messages until every name and address is known. Their
-	// redacted bytes then go into pages, from which each segment, resent or cut in
-	// any way, takes its own.
-	messages []streamMessage
-	pages    map[pageKey]*page
+	// datagrams has, by packet number, the id of the format that each was decoded in, or 0.
+	datagrams []formatID
+	// checksums is by packet number too, in a merge. Another sighting of a datagram is
+	// read the same way only if it has the same bytes.
+	checksums []uint32
+	blanked   Blanked // in the latest pass
+	// claims are those of the unredacted packets.
+	claims claims
 }
 
-// datagram is one that the analyzer understood. Another sighting of it is read the
-// same way only if it has the same bytes.
-type datagram struct {
-	format
-	checksum uint32
+// newRedactor needs aliases that have noted the originals. Close it after the last pass.
+func newRedactor(noted *aliases) (*redactor, error) {
+	streams, err := newRedactedStreams(noted)
+	return &redactor{aliases: noted, streams: streams, datagrams: []formatID{0}, checksums: []uint32{0}, claims: claims{}}, err
 }
 
-type pageKey struct {
-	flow    capture.Flow
-	session int32
-	number  uint32
-}
+func (r *redactor) close() { r.streams.spool.close() }
 
-type page struct {
-	data    [pageSize]byte
-	covered [pageSize]bool
-}
-
-type streamMessage struct {
-	flow    capture.Flow
-	session int32
-	seq     uint32
-	format  format
-	data    []byte
-}
-
-func redact(kept stream) (stream, error) {
-	r := &redactor{
-		aliases: newAliases(), sessions: []int32{0}, protocols: map[int32]report.Protocol{},
-		datagrams: map[int64]datagram{}, starts: map[int64]uint32{}, pages: map[pageKey]*page{},
-	}
-	plain := rebuilt(kept, func(*capture.Packet, *capture.Segment) {}, r.noteFlow)
-	result, err := plain.analyze(dissector.Options{
-		OnMessage: r.learn,
-		OnPacket:  func(session int, packet int64) { r.sessions[packet] = int32(session) },
-	}, func(p *capture.Packet, s *capture.Segment) {
-		r.sessions = append(r.sessions, 0)
+func (r *redactor) redact(kept stream) (stream, error) {
+	asItIs := func(flow capture.Flow) capture.Flow { return flow }
+	plain := rebuilt(kept, func(int64, *capture.Segment) {}, asItIs)
+	options := dissector.Options{OnMessage: r.learn, OnPacket: r.streams.own, OnSession: r.noteSession, Forget: true}
+	result, err := plain.analyze(options, func(p *capture.Packet, s *capture.Segment) {
+		r.datagrams = append(r.datagrams, 0)
 		r.sightings.add(p, s)
-		if s.Kind == capture.TCP && len(s.Payload) > 0 {
-			r.starts[p.Number] = s.Seq - uint32(s.Offset)
+		if kept.vantages != nil {
+			r.checksums = append(r.checksums, crc32.ChecksumIEEE(s.Payload))
+		}
+		if s.Kind == capture.TCP {
+			r.streams.addSegment(p.Number, s)
 		}
 	})
 	for _, session := range result.Sessions {
-		r.protocols[int32(session.ID)] = session.Protocol
+		r.noteSession(session)
 	}
-	for _, m := range r.messages {
-		for i, b := range r.rewrite(m.format, m.data) {
-			at := m.seq + uint32(i)
-			key := pageKey{m.flow, m.session, at / pageSize}
-			if r.pages[key] == nil {
-				r.pages[key] = new(page)
-			}
-			r.pages[key].data[at%pageSize], r.pages[key].covered[at%pageSize] = b, true
-		}
-	}
-	r.messages, r.starts = nil, nil
-	redacted := rebuilt(plain, r.change, r.flow)
+	r.streams.finish()
+
+	redacted := rebuilt(kept, r.change, r.flow)
 	redacted.vantages = nameless(kept.vantages)
-	return redacted, err
+	each := redacted.each
+	redacted.each = func(visit func(*capture.Packet) error) error {
+		r.blanked = Blanked{}
+		return cmp.Or(each(visit), r.streams.spool.failure())
+	}
+	return redacted, cmp.Or(err, r.streams.spool.failure())
+}
+
+func (r *redactor) noteSession(s *report.Session) {
+	r.streams.noteSession(s)
+	r.claims.note(s)
 }
 
 // nameless drops the names of the files, which are often the players'.
@@ -105,65 +88,55 @@ func nameless(vantages []capture.Vantage) []capture.Vantage {
 }
 
 func (r *redactor) learn(m *dissector.Message) {
-	if !m.Layout.Decoded() {
-		return // and so it is left blank
-	}
-	f := format{games.Of(m.Protocol), m.Layout}
-	if !f.anonymous() {
-		r.noteFields(f, m.Data)
-	}
-	first := m.Spans[0]
-	if m.TCP {
-		seq := r.starts[first.Packet] + uint32(first.Offset)
-		r.messages = append(r.messages, streamMessage{m.Flow, int32(m.Session), seq, f, bytes.Clone(m.Data)})
-	} else {
-		r.datagrams[first.Packet] = datagram{f, crc32.ChecksumIEEE(m.Data)}
+	if f := r.formats.of(m); m.TCP {
+		r.streams.addMessage(f, m)
+	} else if f.layout.Decoded() {
+		r.datagrams[m.Spans[0].Packet] = f.id
 	}
 }
 
-func (r *redactor) change(p *capture.Packet, s *capture.Segment) {
-	d, understood := r.datagrams[r.sightings.first(p.Number)]
+func (r *redactor) change(packet int64, s *capture.Segment) {
+	var blanked int
 	switch {
+	case len(s.Payload) == 0, s.Bounced(): // an ICMP error is rebuilt without what it quotes
 	case s.Kind == capture.TCP:
-		s.Payload = r.segmentBytes(s, r.sessions[p.Number])
-	case !understood || d.checksum != crc32.ChecksumIEEE(s.Payload):
-		s.Payload = blankDatagram(s.Payload)
-	case !d.anonymous():
-		s.Payload = r.rewrite(d.format, s.Payload)
+		s.Payload, blanked = r.streams.payload(packet, s)
+	default:
+		s.Payload, blanked = r.datagram(packet, s)
+	}
+	if blanked > 0 {
+		r.blanked.Bytes += int64(blanked)
+		r.blanked.Packets++
 	}
 }
 
-func (r *redactor) segmentBytes(s *capture.Segment, session int32) []byte {
-	byteAt := func(seq uint32) (b byte, covered bool) {
-		if p := r.pages[pageKey{s.Flow, session, seq / pageSize}]; p != nil {
-			return p.data[seq%pageSize], p.covered[seq%pageSize]
-		}
-		return 0, false
+func (r *redactor) datagram(packet int64, s *capture.Segment) (payload []byte, blanked int) {
+	if packet >= int64(len(r.datagrams)) {
+		return outlineDatagram(s), len(s.Payload) // the input has changed, and the pass will fail
 	}
-	out := make([]byte, len(s.Payload))
-	protocol, inSession := r.protocols[session]
-	// A message starts where one ends. A segment that was cut short is taken to start one.
-	_, boundary := byteAt(s.Seq - 1)
-	boundary = boundary || s.Missing > 0
-	for i := 0; i < len(out); i++ {
-		b, covered := byteAt(s.Seq + uint32(i))
-		out[i] = b
-		if inSession && !covered && (boundary || i == 0) {
-			outline := games.Of(protocol).OutlineSegment(protocol, s.Payload[i:], boundary)
-			written := copy(out[i:], outline)
-			i += max(written-1, 0) // the loop takes the last step
-		}
-		boundary = covered
+	first := r.sightings.first(packet)
+	f := r.formats.byID(r.datagrams[first])
+	differs := first < int64(len(r.checksums)) && r.checksums[first] != crc32.ChecksumIEEE(s.Payload)
+	if f == nil || differs || s.Missing > 0 {
+		return outlineDatagram(s), len(s.Payload)
 	}
-	return out
+	payload, blanked = f.game.Vet(f.layout, s.Payload, true)
+	if !f.anonymous {
+		payload = r.rewrite(f, payload)
+	}
+	return payload, blanked
 }
 
-// blankDatagram stands in for one that the analyzer did not understand.
-func blankDatagram(data []byte) []byte {
+// outlineDatagram stands in for one that is not whole, or that the analyzer did not understand.
+func outlineDatagram(s *capture.Segment) []byte {
 	// Zeros would read as a game's message.
-	blank := bytes.Repeat([]byte{0xff}, len(data))
+	blank := bytes.Repeat([]byte{0xff}, len(s.Payload))
+	var longest []byte
 	for _, game := range games.All() {
-		copy(blank, game.OutlineDatagram(data))
+		if outline := game.OutlineDatagram(s.Payload, len(s.Payload)+int(s.Missing)); len(outline) > len(longest) {
+			longest = outline
+		}
 	}
+	copy(blank, longest)
 	return blank
 }

@@ -6,7 +6,6 @@ import (
 
 	"playtap/dissector/field"
 	"playtap/dissector/postal"
-	"playtap/dissector/report"
 )
 
 func (postalGame) NoteNames(layout *field.Layout, data []byte, standIns StandIns) {
@@ -66,14 +65,3 @@ func postalRedactedChat(original string, standIns StandIns) string {
 	}
 	return "[" + standIns.Name(speaker) + "] " + line
 }
-
-// OutlineSegment keeps the type, which gives the size. Any byte of a name could pass
-// for one, so it must be known to start a message.
-func (postalGame) OutlineSegment(_ report.Protocol, data []byte, atBoundary bool) []byte {
-	if atBoundary && len(data) > 0 && postal.Type(data[0]).Valid() {
-		return data[:1]
-	}
-	return nil
-}
-
-func (postalGame) OutlineDatagram([]byte) []byte { return nil }
