@@ -41,6 +41,10 @@ func checkProtocol(command *cobra.Command, defaultPort uint16, suite func() chec
 	command.Flags().StringVarP(&flags.write, "write", "w", "", "save the traffic as the pcapng `FILE`")
 	command.Flags().BoolVar(&flags.quick, "quick", false, "leave out the slow timers, and end within 5 s")
 	command.ValidArgsFunction = cobra.NoFileCompletions
+	command.SetHelpFunc(func(command *cobra.Command, args []string) {
+		command.Root().HelpFunc()(command, args)
+		_ = text.CheckRules(command.OutOrStdout(), suite()) // as for the rest of the help
+	})
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if err := flags.validate(command, args); err != nil {
 			return err

@@ -38,12 +38,7 @@ func Check(out io.Writer, r *check.Result, style Style) error {
 			}
 			continue
 		}
-		label += strings.Repeat(" ", width-len(rule.Name)+2)
-		indent := len("  pass  ") + width + 2
-		for _, line := range Wrap(safe.Text(rule.Text), Width-indent) {
-			p.WriteString(label + line + "\n")
-			label = strings.Repeat(" ", indent)
-		}
+		p.labelled(label+strings.Repeat(" ", width-len(rule.Name)+2), len("  pass  ")+width+2, safe.Text(rule.Text))
 	}
 	paint := Green
 	if r.Count(check.Fail) > 0 {
@@ -51,6 +46,29 @@ func Check(out io.Writer, r *check.Result, style Style) error {
 	}
 	p.paragraph(0, paint, fmt.Sprintf("%d passed, %d failed, %d skipped.", r.Count(check.Pass), r.Count(check.Fail), r.Count(check.Skip)))
 	return p.Flush()
+}
+
+// CheckRules lists what each rule wants.
+func CheckRules(out io.Writer, suite check.Suite) error {
+	p := &page{Writer: bufio.NewWriter(out)}
+	p.WriteString("\nRules:\n")
+	width := 0
+	for _, rule := range suite.Rules {
+		width = max(width, len(rule.Name))
+	}
+	for _, rule := range suite.Rules {
+		label := fmt.Sprintf("  %-*s  ", width, rule.Name)
+		p.labelled(label, len(label), rule.Wants)
+	}
+	return p.Flush()
+}
+
+// labelled wraps text beside a label that is indent columns wide.
+func (p *page) labelled(label string, indent int, text string) {
+	for _, line := range Wrap(text, Width-indent) {
+		p.WriteString(label + line + "\n")
+		label = strings.Repeat(" ", indent)
+	}
 }
 
 func failureLines(rule check.Outcome) []string {
