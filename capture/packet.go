@@ -1,8 +1,3 @@
-// Package capture turns capture files, pipes and live interfaces into packets,
-// and packets into datagrams and ordered TCP bytes. It knows no game.
-//
-// A [Source] yields packets in batches, [Each] reads and decodes them ahead of
-// the caller, and a [Stream] puts one direction of a TCP connection in order.
 package capture
 
 import (
