@@ -39,12 +39,6 @@ const (
 // leastEtherType tells a type from the length that 802.3 has in its place.
 const leastEtherType = 0x0600
 
-// taggedTypes are the EtherTypes, other than IP's, that may lead to IP.
-var taggedTypes = []uint32{
-	etherVLAN, etherQinQ, etherOldQinQ, etherPPPoE, etherMPLS, etherMPLSMulticast, etherJumboLLC,
-	etherMACsec, etherPBB, etherCiscoMeta, etherVNTag, etherETag, etherNSH,
-}
-
 // Decoder finds the TCP or UDP payload of packets. It remembers IP fragments
 // and recent datagrams, so use one Decoder per capture, in packet order. The
 // zero value is ready to use.

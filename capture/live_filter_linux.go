@@ -9,6 +9,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// taggedTypes are the EtherTypes, other than IP's, that may lead to IP.
+var taggedTypes = []uint32{
+	etherVLAN, etherQinQ, etherOldQinQ, etherPPPoE, etherMPLS, etherMPLSMulticast, etherJumboLLC,
+	etherMACsec, etherPBB, etherCiscoMeta, etherVNTag, etherETag, etherNSH,
+}
+
 // network is the kernel's base for offsets from the IP header, which makes one
 // program fit every link type.
 const network = 1<<32 - 0x100000
