@@ -35,10 +35,10 @@ func Complete(prefix string, sessions ...*report.Session) []string {
 func candidates(tokens []token, inString bool, sessions []*report.Session) []string {
 	last := len(tokens) - 1
 	if last < 0 || slices.Contains([]string{"&&", "||", "!", "("}, tokens[last].symbol()) {
-		if inString || last > 0 && fieldsByName[tokens[last-1].source] != nil && tokens[last].symbol() == "!" {
+		if inString || last > 0 && fieldsByName()[tokens[last-1].source] != nil && tokens[last].symbol() == "!" {
 			return nil
 		}
-		return fieldNames
+		return fieldNames()
 	}
 	if _, ok := operators[tokens[last].symbol()]; !ok {
 		// Only an open set is left. Go back to its "in" or "not in".
@@ -52,15 +52,15 @@ func candidates(tokens []token, inString bool, sessions []*report.Session) []str
 			last--
 		}
 	}
-	if last < 1 || fieldsByName[tokens[last-1].source] == nil {
+	if last < 1 || fieldsByName()[tokens[last-1].source] == nil {
 		return nil
 	}
-	f := fieldsByName[tokens[last-1].source]
+	f := fieldsByName()[tokens[last-1].source]
 	if f.isPlayer {
 		// Without quotes, these would be read as an id or a field.
 		return slices.DeleteFunc(typableNames(sessions), func(name string) bool {
 			_, isNumber := parseInteger(name)
-			return !inString && (isNumber || fieldsByName[name] != nil || keywords[strings.ToLower(name)] != "")
+			return !inString && (isNumber || fieldsByName()[name] != nil || keywords[strings.ToLower(name)] != "")
 		})
 	}
 	return f.Labels()

@@ -224,7 +224,7 @@ func TestEveryRecordedFieldIsFound(t *testing.T) {
 				want["opencity.command"] = []Value{{kind: text, raw: []byte("NCK")}} // also where it is spelled NACK
 			}
 			for name, values := range want {
-				got := slices.Collect(fieldsByName[name].Values(&Subject{Message: m}))
+				got := slices.Collect(fieldsByName()[name].Values(&Subject{Message: m}))
 				if !slices.EqualFunc(got, values, func(a, b Value) bool { return a.compare(&b) == 0 }) {
 					t.Fatalf("packet %d, %s: got %v, want %v", m.At.Packet, name, got, values)
 				}

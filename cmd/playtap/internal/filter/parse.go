@@ -129,7 +129,7 @@ func (p *parser) test() (node, *Error) {
 	if left.kind == end || left.symbol() != "" {
 		return nil, left.errorf("expected a field, not %s", left)
 	}
-	f := fieldsByName[left.source]
+	f := fieldsByName()[left.source]
 	if f == nil {
 		return p.reversed(left)
 	}
@@ -152,7 +152,7 @@ func (p *parser) test() (node, *Error) {
 		return nil, err
 	case op.relation == contains || op.relation == matches:
 		return p.search(f, verb, right)
-	case fieldsByName[right.source] != nil && f.label(right.source) == nil && (!f.has(text) || strings.Contains(right.source, ".")):
+	case fieldsByName()[right.source] != nil && f.label(right.source) == nil && (!f.has(text) || strings.Contains(right.source, ".")):
 		return p.pair(f, op, right)
 	}
 	if next := p.peek(); f.has(instant) && right.kind == word && next.kind == word && strings.Contains(next.source, ":") {
@@ -166,11 +166,11 @@ func (p *parser) test() (node, *Error) {
 // reversed reads a test that has its value first, as in 5 < time.
 func (p *parser) reversed(left token) (node, *Error) {
 	op, found := operators[p.peek().symbol()]
-	if found && op.relation < contains && fieldsByName[p.tokens[1].source] != nil {
-		f := fieldsByName[p.tokens[1].source]
+	if found && op.relation < contains && fieldsByName()[p.tokens[1].source] != nil {
+		f := fieldsByName()[p.tokens[1].source]
 		op.relation = mirrored[op.relation]
 		terms, err := f.terms(left, op.relation != equal)
-		if err == nil || nearest(left.source, fieldNames) == "" {
+		if err == nil || nearest(left.source, fieldNames()) == "" {
 			p.tokens = p.tokens[2:]
 			return p.compare(f, op, terms), err
 		}
@@ -184,7 +184,7 @@ func (p *parser) reversed(left token) (node, *Error) {
 	}
 	// On their own, a message's name and a finding's code have one meaning.
 	for _, name := range []string{"message", "finding"} {
-		if l := fieldsByName[name].label(left.source); l != nil && !found && !strings.EqualFold(err.Suggestion, left.source) {
+		if l := fieldsByName()[name].label(left.source); l != nil && !found && !strings.EqualFold(err.Suggestion, left.source) {
 			err.suggest(name + " == " + l.name)
 		}
 	}
@@ -217,7 +217,7 @@ func (p *parser) compare(f *Field, op operator, terms []term) node {
 }
 
 func (p *parser) pair(f *Field, op operator, right token) (node, *Error) {
-	other := fieldsByName[right.source]
+	other := fieldsByName()[right.source]
 	if f.kinds&other.kinds == 0 {
 		return nil, right.errorf("%s holds %s, and %s holds %s", f.Name, f.holds(), other.Name, other.holds())
 	}

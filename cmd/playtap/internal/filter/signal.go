@@ -17,7 +17,7 @@ func signalField() *Field {
 
 // namesSignal reports whether a test of the field "message" asks for a signal.
 func namesSignal(f *Field, terms []term) bool {
-	return f.Name == "message" && slices.ContainsFunc(terms, func(t term) bool { return fieldsByName["signal"].label(t.label) != nil })
+	return f.Name == "message" && slices.ContainsFunc(terms, func(t term) bool { return fieldsByName()["signal"].label(t.label) != nil })
 }
 
 // AsksForSignals reports whether the filter names a signal or a finding.
