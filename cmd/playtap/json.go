@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"io"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"sync"
@@ -38,6 +39,14 @@ func (s safeJSON) Write(document []byte) (int, error) {
 	return len(document), err
 }
 
+const (
+	// encodedGCPercent keeps the encoded sessions, which are never garbage, from doubling
+	// the heap. It costs a hundredth of the CPU time, and saves a tenth of the memory.
+	encodedGCPercent = 60
+	// manyEncoded is when that begins. A small capture is done before any collection.
+	manyEncoded = 256
+)
+
 // earlyEncoder gives the same bytes as writeJSON does for a report, but encodes
 // each session on another core as soon as it is over, so that the analyzer can
 // forget it.
@@ -65,6 +74,9 @@ func newEarlyEncoder() *earlyEncoder {
 			place := &report.Session{ID: session.ID, FirstPacket: session.FirstPacket}
 			e.sessions = append(e.sessions, encodedSession{place, bytes.Clone(line[bytes.IndexByte(line, ','):])})
 			e.worst = max(e.worst, session.Worst())
+			if len(e.sessions) == manyEncoded {
+				debug.SetGCPercent(encodedGCPercent)
+			}
 		}
 	})
 	return e
