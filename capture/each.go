@@ -3,13 +3,20 @@ package capture
 import (
 	"context"
 	"io"
+	"runtime"
 	"slices"
 
 	"playtap/internal/relay"
 )
 
-// batchesAhead lets the reader work while the caller does.
-const batchesAhead = 4
+// batchesInUse lets the reader work while the caller does. On one core it cannot, and
+// further batches would only push each other out of the processor's cache.
+func batchesInUse() int {
+	if runtime.GOMAXPROCS(0) == 1 {
+		return 1
+	}
+	return 4
+}
 
 // Each reads and decodes source on another goroutine, and calls visit with each
 // batch in order. A batch is valid only during the call.
@@ -20,8 +27,9 @@ const batchesAhead = 4
 func Each(ctx context.Context, source Source, visit func(*Batch) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	free, decoded := make(chan *Batch, batchesAhead), make(chan *Batch, batchesAhead)
-	for range batchesAhead {
+	batches := batchesInUse()
+	free, decoded := make(chan *Batch, batches), make(chan *Batch, batches)
+	for range batches {
 		free <- new(Batch)
 	}
 	var readErr error

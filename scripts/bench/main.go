@@ -3,7 +3,7 @@
 //
 //	go run ./scripts/bench
 //
-// It needs about 3.5 GB in the temporary folder. A peer that is not installed is left out.
+// It needs about 4 GB in the temporary folder. A peer that is not installed is left out.
 package main
 
 import (
@@ -58,10 +58,17 @@ func bench(waves, rounds int, keep string, merge time.Duration) error {
 	ng := in("big.pcapng")
 	foreign := in("foreign.pcap")
 	slice := in("slice.pcap")
+	crowd := in("crowd.pcap")
 	for _, file := range []struct {
 		path     string
 		generate generator
-	}{{big, games(waves, copies)}, {ng, games(waves, copies)}, {foreign, diluted(games(1, uint16(waves)))}, {slice, games(1, uint16(4*waves))}} {
+	}{
+		{big, games(waves, copies)},
+		{ng, games(waves, copies)},
+		{foreign, diluted(games(1, uint16(waves)))},
+		{slice, games(1, uint16(4*waves))},
+		{crowd, games(1, uint16(waves*copies))},
+	} {
 		if err := prepare(playtap, file.path, file.generate); err != nil {
 			return err
 		}
@@ -69,10 +76,13 @@ func bench(waves, rounds int, keep string, merge time.Duration) error {
 
 	analyze := func(path string) []string { return []string{playtap, "analyze", "-T", "json", path} }
 	filter := func(path string) []string { return []string{"tcpdump", "-nr", path, "-w", os.DevNull, "udp port 9"} }
+	oneCore := func(words []string) []string { return append([]string{"env", "GOMAXPROCS=1"}, words...) }
 	slow := (rounds + 2) / 3
 	printHeading()
 	for _, c := range []contest{
 		{"Analysis", rounds, [][]string{analyze(big), filter(big), {"cat", big}}},
+		{"On one core", rounds, [][]string{oneCore(analyze(big)), filter(big)}},
+		{"All waves at once", rounds, [][]string{oneCore(analyze(crowd)), filter(crowd)}},
 		{"The same as pcapng", rounds, [][]string{analyze(ng), analyze(big)}},
 		{"99% foreign traffic", rounds, [][]string{analyze(foreign), filter(foreign)}},
 		{"Every message", slow, [][]string{{playtap, "dump", big}, {"tcpdump", "-nr", big}}},
@@ -136,7 +146,7 @@ func (c contest) run() error {
 
 // peakMemory asks GNU time. Go's own figure for a child includes the parent's memory.
 func peakMemory(words []string) string {
-	if filepath.Base(words[0]) != "playtap" {
+	if !slices.ContainsFunc(words, func(word string) bool { return filepath.Base(word) == "playtap" }) {
 		return ""
 	}
 	var out strings.Builder
