@@ -1,15 +1,13 @@
 package capture
 
-import (
-	"slices"
-
-	"playtap/internal/fingerprint"
-)
+import "playtap/internal/fingerprint"
 
 const (
-	minRecent   = 1 << 8
-	maxRecent   = 1 << 16
-	recentSlots = 1 << 15
+	minRecent = 1 << 8
+	maxRecent = 1 << 16
+	// slotsPerSighting leaves most slots free. Most packets are no copy, and their
+	// search then ends without a look into the ring, which no cache holds.
+	slotsPerSighting = 4
 )
 
 // The two ways to look a packet up.
@@ -63,40 +61,56 @@ func sightingOf(p *Packet, s *Segment, at *tap) sighting {
 // grows until it holds a copyWindow of them, since a merge has one for each capture.
 type recentPackets struct {
 	ring   []sighting
-	newest *[2][recentSlots]uint32
-	serial uint32 // of the last sighting, from 1
-	spare  int    // places that growing has added, and no sighting has taken yet
+	newest [2][]uint32 // a serial for each slot
+	serial uint32      // of the last sighting, from 1
 }
 
 func (r *recentPackets) add(s *sighting) {
-	if r.newest == nil {
-		r.newest = new([2][recentSlots]uint32)
-		r.ring = make([]sighting, minRecent)
+	if r.ring == nil {
+		r.resize(minRecent)
 	}
-	if r.spare > 0 {
-		r.spare--
-	} else if oldest := r.at(r.serial + 1); oldest.kind != NotIP && len(r.ring) < maxRecent && within(oldest.time, s.time, copyWindow) {
-		// Each sighting then stands at both of the places that its serial can lead to.
-		r.spare = len(r.ring) - 1
-		r.ring = slices.Concat(r.ring, r.ring)
+	if oldest := r.at(r.serial + 1); oldest.kind != NotIP && len(r.ring) < maxRecent && within(oldest.time, s.time, copyWindow) {
+		r.resize(2 * len(r.ring))
 	}
-	r.serial++
-	for way, key := range s.keys {
-		slot := &r.newest[way][key%recentSlots]
-		s.earlier[way], *slot = *slot, r.serial
-	}
-	*r.at(r.serial) = *s
+	r.push(s)
 }
 
-// at relies on the ring's length being a power of two.
+// resize moves the sightings of a full ring into a larger one.
+func (r *recentPackets) resize(length int) {
+	old := *r
+	r.ring = make([]sighting, length)
+	for way := range r.newest {
+		r.newest[way] = make([]uint32, length*slotsPerSighting)
+	}
+	r.serial -= uint32(len(old.ring))
+	for range old.ring {
+		r.push(old.at(r.serial + 1))
+	}
+}
+
+func (r *recentPackets) push(s *sighting) {
+	r.serial++
+	kept := r.at(r.serial)
+	*kept = *s
+	for way, key := range s.keys {
+		slot := r.slot(way, key)
+		kept.earlier[way], *slot = *slot, r.serial
+	}
+}
+
+// at and slot rely on the ring's length being a power of two.
 func (r *recentPackets) at(serial uint32) *sighting { return &r.ring[int(serial-1)&(len(r.ring)-1)] }
+
+func (r *recentPackets) slot(way int, key uint64) *uint32 {
+	return &r.newest[way][key&uint64(len(r.newest[way])-1)]
+}
 
 // find returns the newest sighting that is like now, and that fits if that is set.
 func (r *recentPackets) find(now *sighting, way int, fits func(first, now *sighting) bool) *sighting {
-	if r.newest == nil {
+	if r.ring == nil {
 		return nil
 	}
-	serial := r.newest[way][now.keys[way]%recentSlots]
+	serial := *r.slot(way, now.keys[way])
 	for range maxProbes[way] {
 		if serial == 0 || r.serial-serial >= uint32(len(r.ring)) {
 			break
