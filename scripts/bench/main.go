@@ -3,7 +3,7 @@
 //
 //	go run ./scripts/bench
 //
-// It needs about 4 GB in the temporary folder. A peer that is not installed is left out.
+// It needs about 5 GB in the temporary folder. A peer that is not installed is left out.
 package main
 
 import (
@@ -57,6 +57,7 @@ func bench(waves, rounds int, keep string, merge time.Duration) error {
 	big := in("big.pcap")
 	ng := in("big.pcapng")
 	foreign := in("foreign.pcap")
+	idless := in("idless.pcap")
 	slice := in("slice.pcap")
 	crowd := in("crowd.pcap")
 	for _, file := range []struct {
@@ -65,7 +66,8 @@ func bench(waves, rounds int, keep string, merge time.Duration) error {
 	}{
 		{big, games(waves, copies)},
 		{ng, games(waves, copies)},
-		{foreign, diluted(games(1, uint16(waves)))},
+		{foreign, diluted(games(1, uint16(waves)), 1)},
+		{idless, diluted(games(1, uint16(waves)), 0)},
 		{slice, games(1, uint16(4*waves))},
 		{crowd, games(1, uint16(waves*copies))},
 	} {
@@ -85,6 +87,7 @@ func bench(waves, rounds int, keep string, merge time.Duration) error {
 		{"All waves at once", rounds, [][]string{oneCore(analyze(crowd)), filter(crowd)}},
 		{"The same as pcapng", rounds, [][]string{analyze(ng), analyze(big)}},
 		{"99% foreign traffic", rounds, [][]string{analyze(foreign), filter(foreign)}},
+		{"The same without IP ids", slow, [][]string{analyze(idless), filter(idless)}},
 		{"Every message", slow, [][]string{{playtap, "dump", big}, {"tcpdump", "-nr", big}}},
 		{"Redaction", slow, [][]string{{playtap, "cut", "--redact", big, "-w", in("cut.pcapng")}, {playtap, "cut", big, "-w", in("cut.pcapng")}}},
 		{"A slice", slow, [][]string{analyze(slice), {"tshark", "-nr", slice, "-q", "-z", "expert"}}},
