@@ -58,12 +58,17 @@ func (c ClientConfig) withDefaults() ClientConfig {
 type Client struct {
 	session *session
 	sockets *machine.Sockets
-	// awaitThaw returns once the client is in no freeze.
-	awaitThaw func()
+	// impaired is the session behind its faults. Its freezes hold up callers until
+	// dialed, the context of Dial, ends.
+	impaired machine.Machine
+	dialed   context.Context
 	// fetching and broadcasting admit one caller each.
 	fetching, broadcasting chan struct{}
 	nextBroadcast          time.Time
 }
+
+// Programs may compare Clients, so no field may be a func, map or slice.
+var _ map[Client]struct{}
 
 // Dial joins a server. The error is a [*RefusedError] if the server says no, and
 // wraps [ErrTimeout] if it says nothing. ctx covers only the joining.
@@ -75,9 +80,9 @@ func Dial(ctx context.Context, server netip.AddrPort, config ClientConfig) (*Cli
 		session: &session{config: config, server: server}, sockets: machine.NewSockets(dialing),
 		fetching: make(chan struct{}, 1), broadcasting: make(chan struct{}, 1),
 	}
-	impaired := config.Impairment.Wrap(c.session)
-	c.awaitThaw = func() { _ = c.sockets.Wait(ctx, func() bool { return !machine.Frozen(impaired) }) }
-	err := c.sockets.Add(impaired)
+	c.impaired = config.Impairment.Wrap(c.session)
+	c.dialed = ctx
+	err := c.sockets.Add(c.impaired)
 	if err == nil {
 		_, err = c.await(ctx, c.session.hello)
 	} else if timeout, ok := errors.AsType[timeoutError](err); ok && timeout.Timeout() {
@@ -237,7 +242,7 @@ func (c *Client) ask(command opencity.Command) (r *request) {
 
 // act is for whatever sends.
 func (c *Client) act(f func()) {
-	c.awaitThaw()
+	_ = c.sockets.Wait(c.dialed, func() bool { return !machine.Frozen(c.impaired) })
 	c.sockets.Do(f)
 }
 
