@@ -38,7 +38,8 @@ as shows one finding. Both are numbered as analyze numbers them. Each finding
 becomes a packet comment, which Wireshark shows without a plug-in.
 
 --redact replaces addresses, names and chat, and blanks the leftover memory
-that both games send. Ports, times, inputs, level names and maps are kept.
+that both games send, and whatever cannot be decoded. Ports, times, inputs,
+level names and maps are kept.
 
 --merge saves several machines' captures on one clock, with an interface for
 each. playtap reads that file as the merge it was, with no flag.`,
