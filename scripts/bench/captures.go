@@ -122,16 +122,20 @@ func play(path string, start int64, network, copies uint16, emit func(*capture.P
 }
 
 // diluted puts 99 foreign packets before each one of games: short TCP connections
-// and UDP exchanges with random payloads, two thousand of them at a time. Each
-// flow's IP id goes up by idStep. With 0 it has none, as in IPv6.
-func diluted(games generator, idStep uint16) generator {
+// and UDP exchanges with random payloads, two thousand of them at a time.
+// Without IP ids they are as hard to tell from copies as IPv6's.
+func diluted(games generator, withIDs bool) generator {
 	return func(emit func(*capture.Packet)) (totals, error) {
 		rng, flows := rand.New(rand.NewPCG(1, 2)), make([]foreignFlow, 2000)
 		noise := make([]byte, 1<<16)
 		rand.NewChaCha8([32]byte{}).Read(noise)
 		want, err := games(func(game *capture.Packet) {
 			for range 99 {
-				frame := synth.Ethernet(flows[rng.IntN(len(flows))].next(rng, noise, idStep))
+				segment := flows[rng.IntN(len(flows))].next(rng, noise)
+				if !withIDs {
+					segment.ID = 0
+				}
+				frame := synth.Ethernet(segment)
 				emit(&capture.Packet{Data: frame, Time: game.Time, Link: capture.LinkEthernet})
 			}
 			emit(game)
@@ -146,19 +150,19 @@ type foreignFlow struct {
 	sent, length int
 }
 
-func (f *foreignFlow) next(rng *rand.Rand, noise []byte, idStep uint16) *capture.Segment {
+func (f *foreignFlow) next(rng *rand.Rand, noise []byte) *capture.Segment {
 	if f.sent == f.length {
 		endpoint := func(port int) capture.Endpoint {
 			return capture.EndpointOf(netip.AddrPortFrom(netip.AddrFrom4([4]byte{198, 18, byte(rng.Uint32()), byte(rng.Uint32())}), uint16(port)))
 		}
 		*f = foreignFlow{length: 8 + rng.IntN(80)}
 		f.Flow, f.Seq, f.Ack, f.Kind = capture.Flow{Src: endpoint(443), Dst: endpoint(32768 + rng.IntN(28000))}, rng.Uint32(), rng.Uint32(), capture.TCP
-		f.ID = uint16(f.Seq) * idStep
+		f.ID = uint16(f.Seq)
 		if rng.IntN(3) == 0 {
 			f.Kind = capture.UDP
 		}
 	}
-	f.ID += idStep
+	f.ID++
 	// The two ends take turns.
 	if f.Seq += uint32(len(f.Payload)); f.Flags&(capture.SYN|capture.FIN) != 0 {
 		f.Seq++

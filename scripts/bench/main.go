@@ -66,8 +66,8 @@ func bench(waves, rounds int, keep string, merge time.Duration) error {
 	}{
 		{big, games(waves, copies)},
 		{ng, games(waves, copies)},
-		{foreign, diluted(games(1, uint16(waves)), 1)},
-		{idless, diluted(games(1, uint16(waves)), 0)},
+		{foreign, diluted(games(1, uint16(waves)), true)},
+		{idless, diluted(games(1, uint16(waves)), false)},
 		{slice, games(1, uint16(4*waves))},
 		{crowd, games(1, uint16(waves*copies))},
 	} {
