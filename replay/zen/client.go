@@ -71,7 +71,8 @@ type Client struct {
 var _ map[Client]struct{}
 
 // Dial joins a server. The error is a [*RefusedError] if the server says no, and
-// wraps [ErrTimeout] if it says nothing. ctx covers only the joining.
+// wraps [ErrTimeout] if it says nothing. ctx covers the joining. After that,
+// its end only stops calls from waiting out a freeze of the Impairment.
 func Dial(ctx context.Context, server netip.AddrPort, config ClientConfig) (*Client, error) {
 	config = config.withDefaults()
 	dialing, cancel := context.WithTimeout(ctx, config.Timeout)
